@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.20)
+project(fnc VERSION 0.1.0 LANGUAGES C)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+add_compile_options(-Wall -Wextra -Werror)
+add_compile_definitions(_GNU_SOURCE)
+include_directories(${PROJECT_SOURCE_DIR})
+
+find_package(PkgConfig REQUIRED)
+find_package(OpenMP REQUIRED)
+foreach(package yaml-0.1 jansson libxxhash hdf5 cmocka)
+  pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+endforeach()
+
+function(fnc_library name)
+  cmake_parse_arguments(arg "" "" "FILES;USES" ${ARGN})
+  file(GLOB sources CONFIGURE_DEPENDS ${arg_FILES})
+  add_library(fnc_${name} STATIC ${sources} ir/base/error.c)
+  target_link_libraries(fnc_${name} PUBLIC ${arg_USES})
+endfunction()
+
+fnc_library(base FILES ir/base/*.c ir/space.c USES m OpenMP::OpenMP_C)
+fnc_library(scene FILES runtime/scene/*.c USES fnc_base)
+fnc_library(data FILES runtime/fds/*.c runtime/data/*.c
+  USES fnc_scene PkgConfig::hdf5 PkgConfig::jansson PkgConfig::libxxhash PkgConfig::yaml-0.1)

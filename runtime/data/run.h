@@ -1,0 +1,25 @@
+/* A scene with its frames, whether it comes from an FDS run's folder, a prepared file or a deck. */
+#pragma once
+
+#include "ir/base/error.h"
+#include "ir/space.h"
+#include "runtime/scene/geometry.h"
+
+typedef struct FncRun FncRun;
+
+typedef struct {
+    bool no_ground_strip; /* leave out the ground faces around buildings */
+} FncRunOptions;
+
+/* A deck alone gives a geometry and no frames. */
+FncRun *fnc_run_open(const char *path, FncRunOptions options, FncError *err);
+void fnc_run_close(FncRun *run);
+
+const FncGeometry *fnc_run_geometry(const FncRun *run);
+int fnc_run_frames(const FncRun *run);
+double fnc_run_time(const FncRun *run, int frame); /* s */
+
+/* One float in physical units for each row of `space`: corners, faces or FNC_ONE. docs/data.md
+ * lists the names. Every value is finite, or the error names the file, the field and the frame. */
+bool fnc_run_read(FncRun *run, const char *name, FncSpace space, int frame, float *values,
+                  FncError *err);

@@ -1,0 +1,88 @@
+/* Memory and launches on a CPU or a GPU. Work runs in the order it is given.
+ *
+ * A call that fails is remembered, later calls do nothing, and fnc_device_wait reports it. So a run
+ * of calls needs one check; a function that returns a pointer returns NULL. */
+#pragma once
+
+#include "ir/base/error.h"
+#include "kernels/box_conv.h"
+#include "kernels/target.h"
+
+#include <stddef.h>
+
+typedef struct FncDevice FncDevice;
+typedef struct FncFunction FncFunction; /* owned by its device */
+typedef struct FncReplay FncReplay;
+
+/* The first GPU, or the CPU on a machine with none. A GPU that cannot be used is an error. */
+bool fnc_detect_target(FncTarget *target, FncError *err);
+
+/* `threads` is for the CPU; 0 takes every core. */
+FncDevice *fnc_device_open(FncBackend backend, int threads, FncError *err);
+void fnc_device_close(FncDevice *device);
+
+typedef struct {
+    FncTarget target;
+    char name[128];
+    int processors; /* multiprocessors, or threads */
+    size_t memory;  /* bytes in all */
+    size_t used, peak; /* bytes from fnc_device_alloc; the caller may lower `peak` to `used` */
+} FncDeviceInfo;
+FncDeviceInfo *fnc_device_info(FncDevice *device);
+
+/* Waits for all work, and reports the first failure since the device was opened. */
+bool fnc_device_wait(FncDevice *device, FncError *err);
+
+/* Aligned to 256 bytes, not cleared; never NULL for 0 bytes. */
+void *fnc_device_alloc(FncDevice *device, size_t bytes);
+void fnc_device_free(FncDevice *device, void *memory);
+void fnc_device_fill(FncDevice *device, void *to, int byte, size_t bytes);
+void fnc_device_copy(FncDevice *device, void *to, const void *from, size_t bytes);
+/* The host memory may be reused, or read, as soon as these return. */
+void fnc_device_upload(FncDevice *device, void *to, const void *from, size_t bytes);
+void fnc_device_download(FncDevice *device, void *to, const void *from, size_t bytes);
+
+/* Loads a built unit, once for each path. On CUDA its entry is the module's only kernel, which takes
+ * one struct by value; on a CPU it is the FncCpuKernel called `kernel`. */
+FncFunction *fnc_device_load(FncDevice *device, const char *path, int shared_bytes);
+typedef void FncCpuKernel(const void *args, int64_t block, int64_t blocks, void *scratch);
+
+/* How many blocks of a CUDA function the whole GPU holds at once. */
+int fnc_device_resident(FncDevice *device, FncFunction *function, int threads, int shared_bytes);
+
+/* A cuDNN convolution, launched with an FncConvArgs. Weights and their gradient are
+ * [out][z][y][x][in], of the same type as x. The engine is chosen by rule and repeats its bits. */
+FncFunction *fnc_device_library_conv(FncDevice *device, FncConvShape shape, const FncConvArgs *sizes);
+
+/* A tiled tensor map of bf16 with zeros out of bounds. Dimensions are innermost first; strides[i]
+ * is the bytes between steps of dimension i + 1. */
+typedef struct {
+    int rank, swizzle_bytes;
+    uint64_t dims[5], strides[4];
+    uint32_t box[5];
+} FncTensorLayout;
+void fnc_device_tensor_map(FncDevice *device, void *map_128_bytes, void *base,
+                           const FncTensorLayout *layout);
+
+typedef struct {
+    FncFunction *function;
+    int64_t blocks;      /* at least 1. A CPU shares them among its threads */
+    int threads;         /* of a CUDA block */
+    size_t shared_bytes; /* dynamic shared memory, or a CPU thread's scratch (aligned to 64) */
+    void *args;
+    const int *after; /* in a replay: the earlier launches that this one must follow */
+    int after_count;
+} FncLaunch;
+void fnc_device_launch(FncDevice *device, const FncLaunch *launch);
+
+/* Launches that run many times: on CUDA a graph, in which those that `after` leaves unordered may
+ * overlap. The array must outlive the replay. */
+FncReplay *fnc_replay_new(FncDevice *device, const FncLaunch *launches, int count);
+/* Call after changing a launch's *args. Not for library convolutions. */
+void fnc_replay_update(FncReplay *replay, int index);
+void fnc_replay_run(FncReplay *replay);
+void fnc_replay_free(FncReplay *replay);
+
+/* Time on the device between the two calls. The second waits. */
+void fnc_device_start_clock(FncDevice *device);
+double fnc_device_elapsed_ms(FncDevice *device);

@@ -1,0 +1,38 @@
+/* The sizes, fixed values and sparse maps that a geometry gives to a model's index spaces. */
+#pragma once
+
+#include "ir/base/error.h"
+#include "ir/space.h"
+#include "ir/sparse.h"
+#include "runtime/scene/geometry.h"
+
+typedef struct FncScene FncScene;
+
+/* The geometry must outlive the scene. */
+FncScene *fnc_scene_new(const FncGeometry *geometry, FncError *err);
+void fnc_scene_free(FncScene *scene);
+
+typedef struct {
+    int64_t rows;
+    int64_t tiles;   /* of a tiled space */
+    int64_t dims[3]; /* of CELLS: x, y, z */
+    /* Of a tiled space: for each tile -1, or the number of its spare rows in FNC_FORM_RIM, which a
+     * convolution reads in place of the tile. NODES have none: their unused rows are masked. */
+    const int32_t *spare;
+    int64_t spare_count;
+} FncExtent;
+
+/* Any space but SPILL. Refuses one of more than FNC_ROW_MASK rows. The scene owns `spare`. */
+bool fnc_scene_extent(FncScene *scene, FncSpace space, FncExtent *extent, FncError *err);
+
+/* Fills one float for each row with the value called `name`; docs/geometry.md lists them. */
+bool fnc_scene_values(FncScene *scene, FncSpace space, const char *name, float *values,
+                      FncError *err);
+
+/* Builds a map that passes fnc_map_fault, in `arena`. */
+bool fnc_scene_map(FncScene *scene, const FncMap *map, FncArena *arena, FncSparse *sparse,
+                   FncError *err);
+
+/* The transpose of one source's part of a map: `rows` rows, whose entries all name source 0 and
+ * ascend. */
+FncSparse fnc_sparse_transpose(FncArena *arena, const FncSparse *sparse, int source, int64_t rows);
