@@ -1,30 +1,113 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.16)
 project(fnc VERSION 0.1.0 LANGUAGES C)
+
+option(FNC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(FNC_STATIC "Need only libc and libgomp at run time, as on a cluster node" OFF)
+set(FNC_RUN_ROOT ${PROJECT_SOURCE_DIR} CACHE STRING
+  "Where this tree will be when the program and the tests run, if they are copied elsewhere")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
-set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g") # without NDEBUG: asserts stay on
 add_compile_options(-Wall -Wextra -Werror)
 add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR})
+if(FNC_SANITIZE)
+  add_compile_options(-O1 -fno-omit-frame-pointer -fsanitize=address,undefined
+    -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=address,undefined)
+endif()
 
-find_package(PkgConfig REQUIRED)
+# Packages. The CUDA libraries are not among them: they are loaded when first needed.
+
 find_package(OpenMP REQUIRED)
-foreach(package yaml-0.1 jansson libxxhash hdf5 cmocka)
-  pkg_check_modules(${package} REQUIRED IMPORTED_TARGET ${package})
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(packages REQUIRED hdf5 jansson libxxhash yaml-0.1)
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+include_directories(SYSTEM ${packages_INCLUDE_DIRS})
+if(FNC_STATIC)
+  set(packages_LINK_LIBRARIES "")
+  foreach(name ${packages_LIBRARIES} sz aec z)
+    find_library(${name}_archive lib${name}.a HINTS ${packages_LIBRARY_DIRS})
+    list(APPEND packages_LINK_LIBRARIES ${${name}_archive})
+  endforeach()
+endif()
+
+# Kernel sources are compiled at run time, so the assembler copies them in as text.
+
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  kernels/cpu/* kernels/cuda/*)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.h ir/tile.h)
+list(APPEND embedded ${headers})
+list(FILTER embedded INCLUDE REGEX "\\.(c|h|cu|cuh|inc)$")
+foreach(path ${embedded})
+  string(MAKE_C_IDENTIFIER "fnc_text_${path}" symbol)
+  string(APPEND EMBEDDED_TEXTS "EMBED(${symbol}, \"${PROJECT_SOURCE_DIR}/${path}\");\n")
+  string(APPEND EMBEDDED_TABLE "    {\"${path}\", ${symbol}},\n")
+endforeach()
+configure_file(kernels/embedded.c.in embedded.c @ONLY)
+list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/)
+set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.c PROPERTIES OBJECT_DEPENDS "${embedded}")
+
+# The library and the program.
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS ir/*.c passes/*.c codegen/*.c runtime/*.c)
+file(GLOB kernel_hosts CONFIGURE_DEPENDS kernels/*.c)
+file(GLOB commands CONFIGURE_DEPENDS runtime/cli/*.c)
+list(REMOVE_ITEM sources ${commands} "")
+add_library(fnc_library STATIC ${sources} ${kernel_hosts} ${PROJECT_BINARY_DIR}/embedded.c)
+set_target_properties(fnc_library PROPERTIES OUTPUT_NAME fnc)
+target_link_libraries(fnc_library PUBLIC ${packages_LINK_LIBRARIES} OpenMP::OpenMP_C
+  ${CMAKE_DL_LIBS} m)
+
+if(commands)
+  add_executable(fnc ${commands})
+  target_link_libraries(fnc PRIVATE fnc_library)
+  target_compile_definitions(fnc PRIVATE
+    FNC_VERSION="${PROJECT_VERSION}" FNC_MODELS_DIR="${FNC_RUN_ROOT}/models")
+endif()
+
+# Tests: tests/a/b/test_c.c is the CTest test a/b/c and the program tests/a_b_c.
+
+enable_testing()
+file(RELATIVE_PATH program ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/fnc)
+add_library(fnc_testing INTERFACE)
+target_link_libraries(fnc_testing INTERFACE fnc_library PkgConfig::cmocka)
+target_compile_definitions(fnc_testing INTERFACE
+  FNC_SOURCE_DIR="${FNC_RUN_ROOT}" FNC_PROGRAM="${FNC_RUN_ROOT}/${program}")
+
+# NVIDIA's headers serve only to check our own declarations against.
+foreach(header cuda nvrtc cudnn)
+  find_path(${header}_folder ${header}.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
+  if(${header}_folder)
+    target_include_directories(fnc_testing SYSTEM INTERFACE ${${header}_folder})
+  endif()
 endforeach()
 
-function(fnc_library name)
-  cmake_parse_arguments(arg "" "" "FILES;USES" ${ARGN})
-  file(GLOB sources CONFIGURE_DEPENDS ${arg_FILES})
-  add_library(fnc_${name} STATIC ${sources} ir/base/error.c)
-  target_link_libraries(fnc_${name} PUBLIC ${arg_USES})
-endfunction()
+file(GLOB support CONFIGURE_DEPENDS tests/support/*.c)
+if(support)
+  add_library(fnc_support STATIC ${support})
+  target_link_libraries(fnc_support PRIVATE fnc_testing)
+  set(support fnc_support)
+endif()
 
-fnc_library(base FILES ir/base/*.c ir/space.c USES m OpenMP::OpenMP_C)
-fnc_library(scene FILES runtime/scene/*.c USES fnc_base)
-fnc_library(data FILES runtime/fds/*.c runtime/data/*.c
-  USES fnc_scene PkgConfig::hdf5 PkgConfig::jansson PkgConfig::libxxhash PkgConfig::yaml-0.1)
+if(FNC_STATIC) # Debian has no static cmocka, so a copy travels beside the tests
+  get_filename_component(cmocka_file ${cmocka_LINK_LIBRARIES} REALPATH)
+  configure_file(${cmocka_file} tests/libcmocka.so.0 COPYONLY)
+endif()
+
+file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/test_*.c)
+foreach(path ${tests})
+  string(REGEX REPLACE "test_([^/]*)\\.c$" "\\1" name ${path})
+  string(REPLACE / _ file ${name})
+  add_executable(test_${file} tests/${path})
+  target_link_libraries(test_${file} PRIVATE ${support} fnc_testing)
+  set_target_properties(test_${file} PROPERTIES
+    OUTPUT_NAME ${file} RUNTIME_OUTPUT_DIRECTORY tests BUILD_RPATH $ORIGIN)
+  add_test(NAME ${name} COMMAND test_${file} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache TIMEOUT 600)
+endforeach()
