@@ -12,7 +12,7 @@ typedef enum {
     FNC_SPACE_LEVEL,  /* the blocks of spacing `size`, then the pooled tiles of that spacing */
     FNC_SPACE_NODES,  /* a lattice of spacing `size` over the bounding box, cut into tiles */
     FNC_SPACE_CELLS,  /* the centres of a grid of spacing `size` over that box, [z][y][x] */
-    FNC_SPACE_SPILL,  /* scratch rows for the long rows of map number `size` of a program */
+    FNC_SPACE_SPILL,  /* one row for each long row of a map, which is summed on its own */
 } FncSpaceKind;
 
 /* Which points of a space of tiles (CORNERS, POOLED, LEVEL, NODES). See ir/tile.h. */
@@ -43,6 +43,17 @@ static inline FncSpace fnc_in_form(FncSpace space, FncForm form) {
     space.form = form;
     return space;
 }
+
+/* The size of a space in one scene. */
+typedef struct {
+    int64_t rows;
+    int64_t tiles;   /* of a tiled space */
+    int64_t dims[3]; /* of CELLS: x, y, z */
+    /* Of a tiled space: for each tile -1, or the number of its spare rows in FNC_FORM_RIM, which a
+     * convolution reads in place of the tile. NODES have none: their unused rows are masked. */
+    const int32_t *spare;
+    int64_t spare_count;
+} FncExtent;
 
 /* docs/geometry.md defines each rule. */
 typedef enum {

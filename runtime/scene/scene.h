@@ -12,16 +12,6 @@ typedef struct FncScene FncScene;
 FncScene *fnc_scene_new(const FncGeometry *geometry, FncError *err);
 void fnc_scene_free(FncScene *scene);
 
-typedef struct {
-    int64_t rows;
-    int64_t tiles;   /* of a tiled space */
-    int64_t dims[3]; /* of CELLS: x, y, z */
-    /* Of a tiled space: for each tile -1, or the number of its spare rows in FNC_FORM_RIM, which a
-     * convolution reads in place of the tile. NODES have none: their unused rows are masked. */
-    const int32_t *spare;
-    int64_t spare_count;
-} FncExtent;
-
 /* Any space but SPILL. Refuses one of more than FNC_ROW_MASK rows. The scene owns `spare`. */
 bool fnc_scene_extent(FncScene *scene, FncSpace space, FncExtent *extent, FncError *err);
 
