@@ -55,8 +55,12 @@ enum {
 
 typedef float Vector __attribute__((vector_size(LANES * sizeof(float)), may_alias));
 
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE static inline __attribute__((always_inline, unused))
+#ifdef __clang__ /* given a count, it unrolls before inlining, and the tile stays in memory */
+#define UNROLLED _Pragma("clang loop unroll(full)") for
+#else
 #define UNROLLED _Pragma("GCC unroll 16") for
+#endif
 
 #if BF16
 typedef uint16_t Element;
