@@ -10,7 +10,7 @@
 typedef struct {
     const char *source;
     const char *path; /* out: a cubin or a shared object */
-    bool compiled;    /* out: it was not in the cache */
+    bool compiled;    /* out: it was built now; of equal units, only the first is */
     int spill_bytes;  /* out, CUDA: local memory a thread, from ptxas */
 } FncUnit;
 

@@ -1,7 +1,8 @@
 /* Memory and launches on a CPU or a GPU. Work runs in the order it is given.
  *
  * A call that fails is remembered, later calls do nothing, and fnc_device_wait reports it. So a run
- * of calls needs one check; a function that returns a pointer returns NULL. */
+ * of calls needs one check; a function that returns a pointer returns NULL. Use a device only on
+ * the thread that opened it, and free its replays before closing it. */
 #pragma once
 
 #include "ir/base/error.h"
@@ -24,8 +25,8 @@ void fnc_device_close(FncDevice *device);
 typedef struct {
     FncTarget target;
     char name[128];
-    int processors; /* multiprocessors, or threads */
-    size_t memory;  /* bytes in all */
+    int processors;    /* multiprocessors, or threads */
+    size_t memory;     /* bytes in all */
     size_t used, peak; /* bytes from fnc_device_alloc; the caller may lower `peak` to `used` */
 } FncDeviceInfo;
 FncDeviceInfo *fnc_device_info(FncDevice *device);
@@ -42,8 +43,8 @@ void fnc_device_copy(FncDevice *device, void *to, const void *from, size_t bytes
 void fnc_device_upload(FncDevice *device, void *to, const void *from, size_t bytes);
 void fnc_device_download(FncDevice *device, void *to, const void *from, size_t bytes);
 
-/* Loads a built unit, once for each path. On CUDA its entry is the module's only kernel, which takes
- * one struct by value; on a CPU it is the FncCpuKernel called `kernel`. */
+/* Loads a built unit, once for each path. On CUDA its entry is the kernel called `kernel`, which
+ * takes one struct by value; on a CPU it is the FncCpuKernel called `kernel`. */
 FncFunction *fnc_device_load(FncDevice *device, const char *path, int shared_bytes);
 typedef void FncCpuKernel(const void *args, int64_t block, int64_t blocks, void *scratch);
 
@@ -51,8 +52,10 @@ typedef void FncCpuKernel(const void *args, int64_t block, int64_t blocks, void 
 int fnc_device_resident(FncDevice *device, FncFunction *function, int threads, int shared_bytes);
 
 /* A cuDNN convolution, launched with an FncConvArgs. Weights and their gradient are
- * [out][z][y][x][in], of the same type as x. The engine is chosen by rule and repeats its bits. */
-FncFunction *fnc_device_library_conv(FncDevice *device, FncConvShape shape, const FncConvArgs *sizes);
+ * [out][z][y][x][in], of the same type as x. The engine is chosen by rule and repeats its bits.
+ * Tensors must be aligned to 16 bytes, or else at least as well as the pointers in `sizes`. */
+FncFunction *fnc_device_library_conv(FncDevice *device, FncConvShape shape,
+                                     const FncConvArgs *sizes);
 
 /* A tiled tensor map of bf16 with zeros out of bounds. Dimensions are innermost first; strides[i]
  * is the bytes between steps of dimension i + 1. */
@@ -76,7 +79,7 @@ typedef struct {
 void fnc_device_launch(FncDevice *device, const FncLaunch *launch);
 
 /* Launches that run many times: on CUDA a graph, in which those that `after` leaves unordered may
- * overlap. The array must outlive the replay. */
+ * overlap. The array must outlive the replay. Convolutions may also wait for a shared workspace. */
 FncReplay *fnc_replay_new(FncDevice *device, const FncLaunch *launches, int count);
 /* Call after changing a launch's *args. Not for library convolutions. */
 void fnc_replay_update(FncReplay *replay, int index);

@@ -1,0 +1,53 @@
+/* What the files of the CUDA back end share. */
+#pragma once
+
+#include "runtime/device/backend.h"
+#include "runtime/device/cuda_api.h"
+
+typedef struct FncCudnn FncCudnn;
+
+/* Scratch memory for cuDNN. All work is on one stream, so launches and replays can share it. */
+typedef struct {
+    char *memory;
+    size_t bytes;
+    int users;
+} FncWorkspace;
+
+typedef struct {
+    FncDevice base;
+    FncCudaApi api;
+    int handle;
+    bool reads_host_memory; /* directly, with no staging copy */
+    CUcontext context;
+    CUstream stream;
+    CUevent started, stopped;
+    FncCudnn *cudnn;         /* NULL until the first convolution */
+    FncWorkspace *workspace; /* the largest so far */
+} FncGpu;
+
+/* Calls the driver unless the device has failed. True if all is well. `subject` is for the error.
+ */
+#define FNC_CUDA_FOR(subject, gpu, function, ...)                                                  \
+    fnc_gpu_check(gpu, (gpu)->base.failed ? 0 : (gpu)->api.function(__VA_ARGS__), #function,       \
+                  subject)
+#define FNC_CUDA_CALL(gpu, ...) FNC_CUDA_FOR(NULL, gpu, __VA_ARGS__)
+bool fnc_gpu_check(FncGpu *gpu, unsigned status, const char *call, const char *subject);
+
+/* Describes a launch of a kernel, having let it use that much shared memory. */
+FncKernelNode fnc_gpu_kernel_node(FncGpu *gpu, const FncLaunch *launch);
+
+/* At least `bytes`, until it is dropped: a replay keeps its workspace when a larger one is made. */
+FncWorkspace *fnc_gpu_hold_workspace(FncGpu *gpu, size_t bytes);
+void fnc_gpu_drop_workspace(FncGpu *gpu, FncWorkspace *workspace);
+
+/* cuda_graph.c */
+void fnc_gpu_graph_new(FncReplay *replay);
+void fnc_gpu_graph_update(FncReplay *replay, int index);
+void fnc_gpu_graph_run(FncReplay *replay);
+void fnc_gpu_graph_free(FncReplay *replay);
+
+/* cudnn.c */
+FncFunction *fnc_cudnn_conv(FncDevice *device, FncConvShape shape, const FncConvArgs *sizes);
+size_t fnc_cudnn_workspace_bytes(const FncFunction *function); /* a multiple of 256 */
+void fnc_cudnn_launch(FncGpu *gpu, const FncLaunch *launch, void *workspace);
+void fnc_cudnn_close(FncCudnn *cudnn);
