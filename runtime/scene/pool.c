@@ -1,6 +1,7 @@
 /* From fine to coarse: means, integrals, and the gas fraction of pooled tiles. */
 #include "runtime/scene/rules.h"
 
+#include <assert.h>
 #include <math.h>
 
 void fnc_pool_at(const FncPoint *point, double below_h, FncRow *row) {
@@ -86,6 +87,7 @@ static bool find_pooled_phi(FncScene *scene, double h, FncArena *scratch, FncErr
     FNC_TRY(fnc_layout(scene, pooled, &sweep.to, err) &&
             tiles_below(scene, h, scratch, &below, err));
     fnc_layout_patches(scratch, &below, 0, below.tiles.count, 0, &sweep.patches);
+    assert(below.tiles.at); /* pooled tiles exist only over finer blocks */
     FNC_EACH(patch, sweep.patches) patch->phi = NULL; /* a mean by volume alone */
     FncSparse mean;
     FNC_TRY(fnc_sweep(&sweep, scratch, &mean, err));

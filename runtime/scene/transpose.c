@@ -4,6 +4,7 @@
 #include "runtime/scene/scene.h"
 
 #include <omp.h>
+#include <string.h>
 
 enum { RUN = 1024, BANDS_PER_THREAD = 2 };
 
@@ -53,6 +54,8 @@ static int64_t find_row(const FncSparse *sparse, int64_t row, int64_t entry) {
 
 /* `counts` has an item for each row of the band. Returns their sum. */
 static uint32_t count_band(const Runs *runs, Band band, uint32_t *counts) {
+    /* They are zero already, but a fresh page that is read before it is written faults twice. */
+    memset(counts, 0, (band.end - band.first) * sizeof *counts);
     uint32_t total = 0;
     for (int64_t run = 0; run < runs->runs; run++) {
         if (!run_reaches(runs, run, band)) continue;

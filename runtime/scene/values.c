@@ -51,7 +51,8 @@ static double place_value(const FncScene *scene, int value, const double origin[
                           const double step[3]) {
     if (value == VALID) return 1;
     if (value == H) return fnc_metres(scene, h);
-    int axis = value == HEIGHT ? 2 : value - X;
+    int axis = 2;
+    if (value == X || value == Y) axis = value - X;
     double distance = fnc_metres(scene, origin[axis] + step[axis] * h);
     return value == HEIGHT ? distance : scene->origin[axis] + distance;
 }
