@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/base/error.h"
+#include "ir/base/text.h"
 #include "ir/space.h"
 #include "runtime/scene/geometry.h"
 
@@ -19,7 +20,11 @@ const FncGeometry *fnc_run_geometry(const FncRun *run);
 int fnc_run_frames(const FncRun *run);
 double fnc_run_time(const FncRun *run, int frame); /* s */
 
+/* What a user should be told: a record that FDS skips, a run that has not ended, and the like. */
+FncNames fnc_run_notes(const FncRun *run);
+
 /* One float in physical units for each row of `space`: corners, faces or FNC_ONE. docs/data.md
- * lists the names. Every value is finite, or the error names the file, the field and the frame. */
+ * lists the names. Every value is finite, or the error names the file, the field and the frame.
+ * Read from one thread at a time. */
 bool fnc_run_read(FncRun *run, const char *name, FncSpace space, int frame, float *values,
                   FncError *err);

@@ -1,0 +1,62 @@
+/* The inside of a run, for the files that fill it, write it and describe it. */
+#pragma once
+
+#include "runtime/data/run.h"
+#include "runtime/fds/output.h"
+
+/* Values on corners that are a fixed density times a factor for each frame. */
+typedef struct {
+    const char *name; /* sources with one name add up */
+    int count;
+    const int32_t *rows;
+    const float *density;
+    const double *factors;
+} FncSource;
+
+/* Another name for a sum of fields on corners. With no terms it is zero. */
+typedef struct {
+    const char *name;
+    FncNames terms;
+} FncAlias;
+
+typedef struct {
+    const char *name, *units;
+    const double *values;
+} FncSeries;
+
+struct FncRun {
+    FncArena arena;
+    const char *path;
+    const char *kind;   /* in words */
+    const char *origin; /* the name of the deck that it came from */
+    FncGeometry geometry;
+    int frames;
+    const double *times;
+    FncQuantities fields;
+    FNC_LIST(FncSource) sources;
+    FNC_LIST(FncAlias) aliases;
+    FNC_LIST(FncSeries) series;
+    FncNames roles; /* in words: which surface was taken for what */
+    FncNames notes;
+    const FncDeck *deck; /* NULL for a prepared file */
+    double tolerance;    /* of a compact file, else 0 */
+
+    /* Where the fields are. */
+    void *store;
+    bool (*read_field)(void *store, int field, int frame, float *values, FncError *err);
+    void (*close_store)(void *store);
+    float *term; /* room for one field on corners, made on first use */
+};
+
+/* Like fnc_run_open, but a valid deck that fnc cannot use gives a run with only `deck` set. */
+FncRun *fnc_run_load(const char *path, FncRunOptions options, FncError *err);
+
+/* Each fills a run that has only its `path`. */
+bool fnc_load_deck(FncRun *run, FncRunOptions options, FncError *err);
+bool fnc_load_fds_run(FncRun *run, FncRunOptions options, FncError *err);
+bool fnc_load_prepared(FncRun *run, FncRunOptions options, FncError *err);
+
+static inline int64_t fnc_run_rows(const FncRun *run, bool on_faces) {
+    return on_faces ? run->geometry.faces.count
+                    : (int64_t)run->geometry.blocks.count * FNC_TILE_ROWS;
+}

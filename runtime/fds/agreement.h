@@ -1,0 +1,8 @@
+/* Geometry comes from the deck, so the deck must be the one that FDS ran. */
+#pragma once
+
+#include "runtime/fds/layout.h"
+#include "runtime/fds/smv.h"
+
+/* Compares the meshes and every solid cell. */
+bool fnc_check_agreement(const FncSmv *smv, const FncLayout *layout, FncError *err);

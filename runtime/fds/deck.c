@@ -1,0 +1,90 @@
+#include "runtime/fds/deck.h"
+
+#include "runtime/fds/groups.h"
+
+const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *group,
+                             const char *id) {
+    FncRecords records = fnc_records(&deck->namelist, group);
+    const FncRecord *found = fnc_find_record(records, id);
+    if (found || user->fault->text[0]) return found;
+    FncNames ids = {0};
+    EACH(record, records) {
+        const char *own = fnc_get_string(record, "ID");
+        if (own && fnc_find_name(ids.at, ids.count, own) < 0) FNC_PUSH(deck->arena, ids, own);
+    }
+    fnc_blame(user->fault, user, "there is no &%s with ID='%s'%s%s", group, id,
+              ids.count ? "; " : "",
+              ids.count ? fnc_suggest(deck->arena, id, ids.at, ids.count) : "");
+    return NULL;
+}
+
+static void read_time(FncDeck *deck) {
+    deck->end = 1;
+    FncRecords records = fnc_records(&deck->namelist, "TIME");
+    EACH(record, records) {
+        deck->begin = fnc_get_real(record, "T_BEGIN", deck->begin);
+        deck->end = fnc_get_real(record, "T_END", deck->end);
+        if (fnc_get_real(record, "TIME_SHRINK_FACTOR", 1) != 1)
+            fnc_blame(&deck->refusal, record, "TIME_SHRINK_FACTOR must be 1");
+    }
+}
+
+static void refuse_other_physics(FncDeck *deck) {
+    static const struct {
+        const char *group, *names, *reason; /* no names: any record of the group */
+    } unsupported[] = {
+        {"GEOM", NULL, "solids that are not boxes are not supported"},
+        {"HVAC", NULL, "ducts are not supported"},
+        {"PART", "SURF_ID SPEC_ID", "particles that carry fuel or water are not supported"},
+        {"INIT", "HRRPUV", "a fire in the gas is not supported; put it on a surface"},
+        {"MISC", "LEVEL_SET_MODE", "a fire that spreads by rule is not supported"},
+    };
+    for (int i = 0; i < FNC_COUNT(unsupported); i++) {
+        FncRecords records = fnc_records(&deck->namelist, unsupported[i].group);
+        EACH(record, records)
+            if (!unsupported[i].names || fnc_record_sets(record, unsupported[i].names))
+                fnc_blame(&deck->refusal, record, "%s", unsupported[i].reason);
+    }
+}
+
+/* Settings that the output reflects, but that a model is not told about. */
+static void note_settings(FncDeck *deck) {
+    static const struct {
+        const char *group, *names;
+    } unseen[] = {
+        {"MISC", "TMPA GVEC"},
+        {"SURF", "TMP_FRONT"},
+        {"INIT", "TEMPERATURE MASS_FRACTION VOLUME_FRACTION"},
+    };
+    for (int i = 0; i < FNC_COUNT(unseen); i++) {
+        FncRecords records = fnc_records(&deck->namelist, unseen[i].group);
+        EACH(record, records) {
+            FncError note = {0};
+            const char *name = fnc_record_sets(record, unseen[i].names);
+            if (!name) continue;
+            fnc_blame(&note, record, "%s is not an input of the model", name);
+            FNC_PUSH(deck->arena, deck->notes, fnc_format(deck->arena, "%s", note.text));
+        }
+    }
+}
+
+FncDeck *fnc_deck_read(FncArena *arena, const char *path, FncError *err) {
+    static void (*const steps[])(FncDeck *) = {
+        read_time,       fnc_read_meshes, refuse_other_physics, fnc_read_surfaces,
+        fnc_read_solids, fnc_read_vents,  fnc_read_wind,        note_settings,
+    };
+    FncDeck *deck = FNC_NEW(arena, FncDeck, 1);
+    *deck = (FncDeck){.arena = arena, .path = fnc_format(arena, "%s", path)};
+    if (!fnc_namelist_read(arena, path, &deck->namelist, err)) return NULL;
+    deck->notes = deck->namelist.notes;
+    FncError *fault = deck->namelist.fault;
+    for (int i = 0; i < FNC_COUNT(steps) && !fault->text[0]; i++) steps[i](deck);
+    if (!fault->text[0] && !deck->meshes.count)
+        fnc_set_error(fault, (FncLoc){.file = path}, "not an FDS deck: no line starts with &MESH");
+    if (!fault->text[0]) return deck;
+    /* A skipped record is the likely cause of a missing one. */
+    FncNames skipped = deck->namelist.notes;
+    fnc_set_error(err, (FncLoc){0}, "%s%s%s", fault->text, skipped.count ? "\n" : "",
+                  skipped.count ? skipped.at[0] : "");
+    return NULL;
+}

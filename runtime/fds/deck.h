@@ -1,0 +1,71 @@
+/* What a deck says about geometry and forcing, with MULT expanded and names resolved. */
+#pragma once
+
+#include "runtime/fds/namelist.h"
+#include "runtime/fds/ramp.h"
+
+typedef struct {
+    double low[3], high[3]; /* metres */
+} FncBox;
+
+typedef struct {
+    const FncRecord *record;
+    FncBox box;
+    int cells[3];
+    double h;
+} FncMesh;
+
+typedef struct {
+    const char *id;
+    double emissivity;
+    bool open;
+    bool ignites;        /* it burns once it reaches its ignition temperature */
+    double heat_release; /* kW/m2, at a time factor of 1 */
+    FncRamp ramp;
+    const char *species; /* the fuel that it releases; NULL if the deck names none */
+    FncError refusal;    /* applies if something has this surface */
+} FncSurface;
+
+typedef struct {
+    FncBox box;
+    const FncSurface *surfaces[6]; /* -x +x -y +y -z +z */
+    bool thicken, permits_holes, overlays;
+} FncObstruction;
+
+typedef struct {
+    FncBox box;
+    int axis;      /* of its normal */
+    int mesh_side; /* with MB, that side of every mesh, in place of `box`; else -1 */
+    const FncSurface *surface;
+    double centre[3], radius; /* a radius of 0: the whole rectangle */
+} FncVent;
+
+typedef struct {
+    double speed, direction; /* m/s; the bearing that it comes from, in degrees */
+    double velocity[2];      /* used if there is no speed */
+    FncRamp speed_ramp, direction_ramp, velocity_ramps[2];
+} FncWind;
+
+typedef struct {
+    FncArena *arena;
+    FncNamelist namelist;
+    const char *path;
+    double begin, end; /* s */
+    FNC_LIST(FncMesh) meshes;
+    FncBox domain; /* around every mesh */
+    int64_t cells;
+    FNC_LIST(FncSurface) surfaces;
+    const FncSurface *default_surface;
+    FNC_LIST(FncObstruction) obstructions;
+    FNC_LIST(FncBox) holes;
+    FNC_LIST(FncVent) vents;
+    FncWind wind;
+    FncError refusal; /* the first thing in a valid deck that fnc cannot represent, or empty */
+    FncNames notes;   /* what a user should know, though it does not stop fnc */
+} FncDeck;
+
+/* NULL for a deck that is not valid. One that is valid but unsupported has a `refusal`. */
+FncDeck *fnc_deck_read(FncArena *arena, const char *path, FncError *err);
+
+/* The free stream's u and v at a time, in m/s. */
+void fnc_wind_at(const FncWind *wind, double time, double velocity[2]);

@@ -1,0 +1,112 @@
+/* MESH, and the grids that fnc cannot tile. */
+#include "ir/sparse.h"
+#include "ir/tile.h"
+#include "runtime/fds/groups.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { MOST_CELLS_ALONG = 1 << 16 };
+static const double same_size = 1e-6; /* relative */
+
+static double spacing(const FncMesh *mesh, int axis) {
+    return (mesh->box.high[axis] - mesh->box.low[axis]) / mesh->cells[axis];
+}
+
+static void add_mesh(FncDeck *deck, const FncRecord *record, FncBox box) {
+    FncMesh mesh = {record, box, .cells = {10, 10, 10}};
+    fnc_get_integers(record, "IJK", mesh.cells, 3);
+    for (int axis = 0; axis < 3; axis++) {
+        if (mesh.cells[axis] < 1 || mesh.cells[axis] > MOST_CELLS_ALONG) {
+            fnc_blame(record->fault, record, "IJK must be from 1 to %d", MOST_CELLS_ALONG);
+            return;
+        }
+        if (!isnormal(spacing(&mesh, axis)))
+            fnc_blame(record->fault, record, "XB has no extent along %c", "xyz"[axis]);
+    }
+    if (!deck->meshes.count) deck->domain = box;
+    for (int axis = 0; axis < 3; axis++) {
+        deck->domain.low[axis] = fmin(deck->domain.low[axis], box.low[axis]);
+        deck->domain.high[axis] = fmax(deck->domain.high[axis], box.high[axis]);
+    }
+    /* Nine digits, so that 0.3 / 3 and 0.1 are one cell size. */
+    mesh.h = strtod(fnc_format(deck->arena, "%.9g", spacing(&mesh, 0)), NULL);
+    deck->cells += (int64_t)mesh.cells[0] * mesh.cells[1] * mesh.cells[2];
+    FNC_PUSH(deck->arena, deck->meshes, mesh);
+}
+
+/* A transformation with an ID applies to the meshes that name it, any other by mesh number. */
+static bool is_stretched(const FncDeck *deck, const FncMesh *mesh, int number) {
+    static const char *const groups[] = {"TRNX", "TRNY", "TRNZ"};
+    for (int axis = 0; axis < 3; axis++) {
+        FncRecords records = fnc_records(&deck->namelist, groups[axis]);
+        EACH(record, records) {
+            int target = fnc_get_integer(record, "MESH_NUMBER", 1);
+            if (!fnc_get_string(record, "ID") && (target == 0 || target == number)) return true;
+        }
+    }
+    return fnc_record_sets(mesh->record, "TRNX_ID TRNY_ID TRNZ_ID");
+}
+
+static void check_cells(FncDeck *deck, FncMesh *mesh, int number, double finest) {
+    FncError *refusal = &deck->refusal;
+    const FncRecord *record = mesh->record;
+    if (fnc_get_flag(record, "CYLINDRICAL", false))
+        fnc_blame(refusal, record, "mesh %d is cylindrical; fnc needs cubic cells", number);
+    if (is_stretched(deck, mesh, number))
+        fnc_blame(refusal, record,
+                  "mesh %d is stretched (TRNX, TRNY or TRNZ); fnc needs cubic cells", number);
+    if (mesh->cells[1] == 1)
+        fnc_blame(refusal, record, "mesh %d has one cell along y, which makes a 2-D run", number);
+    if (fabs(spacing(mesh, 1) / mesh->h - 1) > same_size ||
+        fabs(spacing(mesh, 2) / mesh->h - 1) > same_size)
+        fnc_blame(refusal, record,
+                  "mesh %d has cells of %.7g x %.7g x %.7g m; fnc needs cubic cells", number,
+                  mesh->h, spacing(mesh, 1), spacing(mesh, 2));
+    double level = finest * exp2(round(log2(mesh->h / finest)));
+    if (fabs(level / mesh->h - 1) > same_size)
+        fnc_blame(
+            refusal, record,
+            "mesh %d has cells of %g m, which is not the finest size, %g m, times a power of 2",
+            number, mesh->h, finest);
+    else
+        mesh->h = level;
+}
+
+static bool overlap(const FncMesh *a, const FncMesh *b) {
+    double slack = 1e-3 * FNC_MIN(a->h, b->h);
+    for (int axis = 0; axis < 3; axis++)
+        if (a->box.low[axis] + slack >= b->box.high[axis] ||
+            b->box.low[axis] + slack >= a->box.high[axis])
+            return false;
+    return true;
+}
+
+static void check_meshes(FncDeck *deck) {
+    double finest = INFINITY;
+    int64_t tiles = 0;
+    EACH(mesh, deck->meshes) finest = fmin(finest, mesh->h);
+    for (int m = 0; m < deck->meshes.count && !deck->refusal.text[0]; m++) {
+        FncMesh *mesh = &deck->meshes.at[m];
+        check_cells(deck, mesh, m + 1, finest);
+        for (int earlier = 0; earlier < m; earlier++)
+            if (overlap(mesh, &deck->meshes.at[earlier]))
+                fnc_blame(&deck->refusal, mesh->record,
+                          "mesh %d overlaps mesh %d; fnc needs meshes that only touch", m + 1,
+                          earlier + 1);
+        tiles += fnc_ceil_div(mesh->cells[0], FNC_CELLS) * fnc_ceil_div(mesh->cells[1], FNC_CELLS) *
+                 fnc_ceil_div(mesh->cells[2], FNC_CELLS);
+        if (tiles > FNC_ROW_MASK / FNC_TILE_ROWS)
+            fnc_blame(&deck->refusal, mesh->record, "mesh %d takes the scene past %d blocks", m + 1,
+                      FNC_ROW_MASK / FNC_TILE_ROWS);
+    }
+}
+
+void fnc_read_meshes(FncDeck *deck) {
+    FncRecords records = fnc_records(&deck->namelist, "MESH");
+    EACH(record, records) {
+        FncBoxes boxes = fnc_read_boxes(deck, record, deck->meshes.count, FNC_MOST_MESHES);
+        EACH(box, boxes) add_mesh(deck, record, *box);
+    }
+    if (!deck->namelist.fault->text[0]) check_meshes(deck);
+}

@@ -1,0 +1,20 @@
+/* An FDS run's volume slices and boundary files, as frames on a scene's corners and faces. */
+#pragma once
+
+#include "runtime/fds/layout.h"
+#include "runtime/fds/quantity.h"
+#include "runtime/fds/smv.h"
+#include "runtime/fds/timeline.h"
+
+typedef struct FncOutputFiles FncOutputFiles;
+
+typedef struct {
+    FncTimes times;
+    FncQuantities quantities; /* those that cover every corner or every face */
+    FncOutputFiles *files;
+} FncOutput;
+
+/* Lives in the deck's arena. */
+FncOutput *fnc_output_open(const FncSmv *smv, const FncLayout *layout, FncNames *notes,
+                           FncError *err);
+bool fnc_output_read(FncOutput *output, int quantity, int frame, float *values, FncError *err);

@@ -1,0 +1,124 @@
+/* SURF: emissivity, ignition and the release of fuel. */
+#include "runtime/fds/groups.h"
+
+#include <math.h>
+
+enum { COMPONENTS = 20, MOST_SPECIES = 100 };
+static const double usual_emissivity = 0.9;
+static const double never_ignites = 5000; /* C; the lowest default of any FDS version */
+
+/* The volume-weighted mean over the front layer's materials. Refuses materials that react. */
+static double read_materials(FncDeck *deck, const FncRecord *record, FncSurface *surface) {
+    const char *ids[FNC_LAYERS * COMPONENTS] = {0};
+    double fractions[FNC_LAYERS * COMPONENTS];
+    for (int i = 0; i < FNC_COUNT(fractions); i++) fractions[i] = i < FNC_LAYERS;
+    fnc_get_strings(record, "MATL_ID", ids, FNC_COUNT(ids));
+    fnc_get_reals(record, "MATL_MASS_FRACTION", fractions, FNC_COUNT(fractions));
+    double sum = 0;
+    double volume = 0;
+    for (int i = 0; i < FNC_COUNT(ids); i++) {
+        const FncRecord *material = ids[i] ? fnc_resolve(deck, record, "MATL", ids[i]) : NULL;
+        if (!material) continue;
+        if (fnc_record_sets(material, "NU_SPEC"))
+            fnc_blame(&surface->refusal, record,
+                      "its material '%s' pyrolyses; fnc needs HRRPUA with IGNITION_TEMPERATURE",
+                      ids[i]);
+        if (i % FNC_LAYERS) continue;
+        double share = fractions[i] / fmax(fnc_get_real(material, "DENSITY", 1), 1e-9);
+        sum += share * fnc_get_real(material, "EMISSIVITY", usual_emissivity);
+        volume += share;
+    }
+    return volume > 0 ? sum / volume : usual_emissivity;
+}
+
+/* The reaction that burns `species`, or the first for NULL. */
+static const FncRecord *find_reaction(const FncDeck *deck, const char *species) {
+    FncRecords reactions = fnc_records(&deck->namelist, "REAC");
+    EACH(reaction, reactions) {
+        const char *fuel = fnc_get_string(reaction, "FUEL");
+        if (!species || (fuel && fnc_same(fuel, species))) return reaction;
+    }
+    return NULL;
+}
+
+static void read_release(FncDeck *deck, const FncRecord *record, FncSurface *surface) {
+    const char *species[MOST_SPECIES] = {0};
+    fnc_get_strings(record, "SPEC_ID", species, MOST_SPECIES);
+    const FncRecord *reaction = find_reaction(deck, species[0]);
+    surface->species = reaction ? fnc_get_string(reaction, "FUEL") : species[0];
+    surface->heat_release = fnc_get_real(record, "HRRPUA", 0);
+    bool by_flux = fnc_record_sets(record, "MASS_FLUX");
+    if (species[1] && (by_flux || fnc_record_sets(record, "HRRPUA MLRPUA"))) {
+        fnc_blame(&surface->refusal, record, "it releases several species; fnc needs one");
+        return;
+    }
+    double mass = fnc_get_real(record, by_flux ? "MASS_FLUX" : "MLRPUA", 0);
+    if (mass != 0) {
+        surface->heat_release =
+            reaction ? mass * fnc_get_real(reaction, "HEAT_OF_COMBUSTION", 0) : 0;
+        if (surface->heat_release <= 0)
+            fnc_blame(&surface->refusal, record,
+                      "a mass flux needs a &REAC with its FUEL and HEAT_OF_COMBUSTION");
+    }
+    if (surface->heat_release <= 0) return;
+    surface->heat_release *= fnc_get_real(record, "AREA_MULTIPLIER", 1);
+    double tau = 1;
+    FncRecords settings = fnc_records(&deck->namelist, "MISC");
+    EACH(misc, settings) tau = fnc_get_real(misc, "TAU_DEFAULT", tau);
+    surface->ramp =
+        fnc_read_ramp(deck, record, fnc_get_string(record, by_flux ? "RAMP_MF" : "RAMP_Q"));
+    surface->ramp.start = deck->begin;
+    surface->ramp.tau = fnc_get_real(record, by_flux ? "TAU_MF" : "TAU_Q", tau);
+}
+
+static FncSurface read_surface(FncDeck *deck, const FncRecord *record) {
+    static const struct {
+        const char *names, *reason;
+    } unsupported[] = {
+        {"BURN_AWAY", "changes the geometry during the run"},
+        {"SPREAD_RATE VEG_LSET_FUEL_INDEX VEG_LSET_ROS_00", "makes the fire spread by rule"},
+        {"VEL VOLUME_FLOW MASS_FLUX_TOTAL", "drives a flow that the model has no input for"},
+        {"NET_HEAT_FLUX CONVECTIVE_HEAT_FLUX EXTERNAL_FLUX",
+         "is heat that the model has no input for"},
+    };
+    FncSurface surface = {.id = fnc_get_string(record, "ID")};
+    if (!surface.id) surface.id = "";
+    for (int i = 0; i < FNC_COUNT(unsupported); i++) {
+        const char *name = fnc_record_sets(record, unsupported[i].names);
+        if (name) fnc_blame(&surface.refusal, record, "%s %s", name, unsupported[i].reason);
+    }
+    surface.emissivity = fnc_get_real(record, "EMISSIVITY", read_materials(deck, record, &surface));
+    surface.ignites = fnc_get_real(record, "IGNITION_TEMPERATURE", INFINITY) < never_ignites;
+    read_release(deck, record, &surface);
+    return surface;
+}
+
+static const FncSurface *find_surface(const FncDeck *deck, const char *id) {
+    EACH(surface, deck->surfaces)
+        if (fnc_same(surface->id, id)) return surface;
+    return NULL;
+}
+
+void fnc_read_surfaces(FncDeck *deck) {
+    FncRecords records = fnc_records(&deck->namelist, "SURF");
+    EACH(record, records) FNC_PUSH(deck->arena, deck->surfaces, read_surface(deck, record));
+    FNC_PUSH(deck->arena, deck->surfaces, {.id = "INERT", .emissivity = usual_emissivity});
+    FNC_PUSH(deck->arena, deck->surfaces, {.id = "OPEN", .open = true});
+    deck->default_surface = find_surface(deck, "INERT");
+    EACH(record, records)
+        if (fnc_get_flag(record, "DEFAULT", false))
+            deck->default_surface = fnc_use_surface(deck, record, fnc_get_string(record, "ID"));
+}
+
+const FncSurface *fnc_use_surface(FncDeck *deck, const FncRecord *user, const char *id) {
+    static const char *const special[] = {"MIRROR", "PERIODIC", "PERIODIC FLOW ONLY", "HVAC"};
+    if (!id) return deck->default_surface;
+    const FncSurface *surface = find_surface(deck, id);
+    if (surface && !deck->refusal.text[0]) deck->refusal = surface->refusal;
+    if (surface) return surface;
+    if (fnc_find_name(special, FNC_COUNT(special), id) >= 0)
+        fnc_blame(&deck->refusal, user, "%s boundaries are not supported", id);
+    else
+        fnc_resolve(deck, user, "SURF", id);
+    return deck->default_surface;
+}
