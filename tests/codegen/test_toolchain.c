@@ -1,0 +1,200 @@
+/* The compilers and the kernel cache. Each test starts with an empty cache of its own. */
+#include "codegen/cache.h"
+#include "codegen/toolchain.h"
+#include "ir/base/file.h"
+#include "tests/support/devices.h"
+
+#include <dlfcn.h>
+#include <ftw.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const FncTarget cpu = {FNC_CPU, 0}, ampere = {FNC_CUDA, 80}, hopper = {FNC_CUDA, 90};
+
+typedef struct {
+    FncArena arena;
+    char *folder;
+    const char *cc; /* as it was before the test */
+} Fixture;
+
+static int set_up(void **state) {
+    Fixture *f = *state = calloc(1, sizeof *f);
+    const char *cc = getenv("CC");
+    f->cc = fnc_format(&f->arena, "%s", cc && *cc ? cc : "cc");
+    f->folder = mkdtemp(fnc_format(&f->arena, "/tmp/fnc cache XXXXXX"));
+    return !f->folder || setenv("XDG_CACHE_HOME", f->folder, 1);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place) {
+    (void)status, (void)kind, (void)place;
+    return remove(path);
+}
+
+static int tear_down(void **state) {
+    Fixture *f = *state;
+    int failed = setenv("CC", f->cc, 1) | nftw(f->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    fnc_arena_free(&f->arena);
+    free(f);
+    return failed;
+}
+
+static FncUnit build(Fixture *f, FncTarget target, const char *source) {
+    FncUnit unit = {.source = source};
+    FncError err;
+    if (!fnc_build_units(&f->arena, target, &unit, 1, &err)) fail_msg("%s", err.text);
+    return unit;
+}
+
+static void assert_refused(Fixture *f, FncTarget target, const char *source, const char *words) {
+    FncError err;
+    assert_false(fnc_build_units(&f->arena, target, &(FncUnit){.source = source}, 1, &err));
+    assert_error_says(&err, words);
+}
+
+static const char *returning(Fixture *f, int value) {
+    return fnc_format(
+        &f->arena, "#include \"ir/tile.h\"\nint kernel(void) { return FNC_SIDE + %d; }\n", value);
+}
+
+static void assert_returns(const FncUnit *unit, int value) {
+    void *library = dlopen(unit->path, RTLD_NOW);
+    assert_non_null(library);
+    int (*kernel)(void) = (int (*)(void))dlsym(library, "kernel");
+    assert_int_equal(kernel(), 17 + value);
+    dlclose(library);
+}
+
+static void units_build_once(void **state) {
+    Fixture *f = *state;
+    FncError err;
+    FncUnit units[6];
+    for (int i = 0; i < FNC_COUNT(units); i++) units[i].source = returning(f, i % 3);
+    for (int round = 0; round < 2; round++) {
+        if (!fnc_build_units(&f->arena, cpu, units, FNC_COUNT(units), &err))
+            fail_msg("%s", err.text);
+        for (int i = 0; i < FNC_COUNT(units); i++) {
+            assert_int_equal(units[i].compiled, round == 0 && i < 3);
+            assert_string_equal(units[i].path, units[i % 3].path);
+            assert_returns(&units[i], i % 3);
+        }
+    }
+    assert_non_null(fnc_after(units[0].path, fnc_format(&f->arena, "%s/fnc/", f->folder)));
+    const char *source =
+        fnc_format(&f->arena, "%.*s.c", (int)strlen(units[0].path) - 3, units[0].path);
+    assert_string_equal(fnc_read_file(&f->arena, source, 1000, NULL, &err), units[0].source);
+}
+
+static void damaged_entries_are_rebuilt(void **state) {
+    Fixture *f = *state;
+    FncError err;
+    FncUnit unit = build(f, cpu, returning(f, 1));
+    size_t size = 0;
+    char *bytes = fnc_read_file(&f->arena, unit.path, 1 << 20, &size, &err);
+    bytes[size / 2] ^= 1;
+    assert_true(fnc_write_file(unit.path, bytes, size, &err));
+    assert_true(build(f, cpu, unit.source).compiled);
+
+    const char *files[] = {unit.path, fnc_format(&f->arena, "%s.receipt", unit.path)};
+    for (int i = 0; i < FNC_COUNT(files); i++) {
+        assert_int_equal(truncate(files[i], 10), 0);
+        assert_true(build(f, cpu, unit.source).compiled);
+        assert_int_equal(unlink(files[i]), 0);
+        assert_true(build(f, cpu, unit.source).compiled);
+    }
+    assert_false(build(f, cpu, unit.source).compiled);
+    assert_returns(&unit, 1);
+}
+
+static void the_key_covers_the_compiler(void **state) {
+    Fixture *f = *state;
+    FncCompiler older = {.version = "1"}, newer = {.version = "2"};
+    assert_string_not_equal(fnc_cache_key(&f->arena, &older, ""),
+                            fnc_cache_key(&f->arena, &newer, ""));
+    build(f, cpu, returning(f, 1));
+    setenv("CC", fnc_format(&f->arena, "%s -g", f->cc), 1);
+    assert_true(build(f, cpu, returning(f, 1)).compiled);
+}
+
+static void failures_say_what_to_do(void **state) {
+    Fixture *f = *state;
+    assert_refused(f, cpu, "int kernel(void) { return unheard_of; }", "unheard_of");
+    assert_refused(f, cpu, "int kernel(void) { return unheard_of(); }", f->folder);
+    setenv("XDG_CACHE_HOME", "/dev/null", 1);
+    assert_refused(f, cpu, "", "set XDG_CACHE_HOME");
+    setenv("CC", "no-such-compiler", 1);
+    assert_refused(f, cpu, "", "cannot run the C compiler 'no-such-compiler'");
+}
+
+static void skip_without_nvrtc(Fixture *f) {
+    FncCompiler compiler;
+    FncError err;
+    if (!fnc_open_nvrtc(&f->arena, hopper.sm, &compiler, &err)) skip();
+}
+
+static const char *cuda_kernel(Fixture *f, const char *body) {
+    return fnc_format(&f->arena,
+                      "#include \"ir/tile.h\"\n"
+                      "extern \"C\" __global__ void kernel(float *x, int n) {\n%s\n}\n",
+                      body);
+}
+
+static void cuda_builds_for_each_architecture(void **state) {
+    Fixture *f = *state;
+    skip_without_nvrtc(f);
+    const char *source = cuda_kernel(f, "x[fnc_rim_row(n, n, threadIdx.x)] = expf(x[0]);");
+    FncUnit old = build(f, ampere, source), new = build(f, hopper, source);
+    assert_true(old.compiled && new.compiled && !new.spill_bytes);
+    assert_false(build(f, hopper, source).compiled);
+    FncError err;
+    assert_memory_equal(fnc_read_file(&f->arena, new.path, 1 << 20, NULL, &err), "\177ELF", 4);
+    assert_refused(f, hopper, cuda_kernel(f, "x[0] = unheard_of;"), "unheard_of");
+    assert_refused(f, (FncTarget){FNC_CUDA, 7}, source, "architecture");
+}
+
+static void local_memory_is_reported_from_the_cache_too(void **state) {
+    Fixture *f = *state;
+    skip_without_nvrtc(f);
+    const char *source = cuda_kernel(f, "float kept[100];\n"
+                                        "for (int i = 0; i < n; i++) kept[i] = x[i];\n"
+                                        "x[0] = kept[threadIdx.x];");
+    assert_int_equal(build(f, ampere, source).spill_bytes, 400);
+    assert_int_equal(build(f, ampere, source).spill_bytes, 400);
+}
+
+/* Two products into one accumulator, with `between` between them. */
+static const char *two_wgmma(Fixture *f, const char *between) {
+    static const char product[] =
+        "asm volatile(\"wgmma.mma_async.sync.aligned.m64n8k16.f32.bf16.bf16 \"\n"
+        "    \"{%0, %1, %2, %3}, %4, %4, 1, 1, 1, 0, 0;\"\n"
+        "    : \"+f\"(a), \"+f\"(b), \"+f\"(c), \"+f\"(d) : \"l\"((long long)n));\n";
+    return cuda_kernel(f, fnc_format(&f->arena,
+                                     "float a = 0, b = 0, c = 0, d = 0;\n"
+                                     "asm volatile(\"wgmma.fence.sync.aligned;\");\n%s%s\n%s"
+                                     "asm volatile(\"wgmma.commit_group.sync.aligned;\");\n"
+                                     "asm volatile(\"wgmma.wait_group.sync.aligned 0;\"\n"
+                                     "    : \"+f\"(a), \"+f\"(b), \"+f\"(c), \"+f\"(d));\n"
+                                     "x[threadIdx.x] = a + b + c + d;",
+                                     product, between, product));
+}
+
+static void serialised_wgmma_is_refused(void **state) {
+    Fixture *f = *state;
+    skip_without_nvrtc(f);
+    build(f, hopper, two_wgmma(f, ""));
+    assert_refused(f, hopper, two_wgmma(f, "a *= x[0];"), "serialized");
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        TEST(units_build_once),
+        TEST(damaged_entries_are_rebuilt),
+        TEST(the_key_covers_the_compiler),
+        TEST(failures_say_what_to_do),
+        TEST(cuda_builds_for_each_architecture),
+        TEST(local_memory_is_reported_from_the_cache_too),
+        TEST(serialised_wgmma_is_refused),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
