@@ -99,6 +99,8 @@ if(FNC_STATIC) # Debian has no static cmocka, so a copy travels beside the tests
   configure_file(${cmocka_file} tests/libcmocka.so.0 COPYONLY)
 endif()
 
+# The CUDA driver maps memory where AddressSanitizer would keep a gap.
+set(environment XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache ASAN_OPTIONS=protect_shadow_gap=0)
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/test_*.c)
 foreach(path ${tests})
   string(REGEX REPLACE "test_([^/]*)\\.c$" "\\1" name ${path})
@@ -108,6 +110,5 @@ foreach(path ${tests})
   set_target_properties(test_${file} PROPERTIES
     OUTPUT_NAME ${file} RUNTIME_OUTPUT_DIRECTORY tests BUILD_RPATH $ORIGIN)
   add_test(NAME ${name} COMMAND test_${file} WORKING_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
-  set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache TIMEOUT 600)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
 endforeach()
