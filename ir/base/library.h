@@ -1,7 +1,7 @@
 /* NVIDIA's libraries are loaded when first needed, so that one program starts on any machine.
  *
  * A library's functions are listed once, in a macro of X(result, name, parameters...) rows. The
- * list gives a struct of pointers, the code that fills it, and a test against the real header. */
+ * list gives a struct of pointers, the code that fills it, and a test of its types. */
 #pragma once
 
 #include "ir/base/error.h"
