@@ -44,8 +44,7 @@ static void add_role(FncRun *run, FncFuels fuels, FncFuelRole role) {
         if (fuel->role != role) continue;
         FNC_PUSH(arena, run->roles,
                  fnc_format(arena, "%s: '%s', %g m2 at %g kW/m2 of %s", fnc_fuel_roles[role],
-                            surface->id, fuel->area, surface->heat_release,
-                            surface->species ? surface->species : "an unnamed fuel"));
+                            surface->id, fuel->area, surface->heat_release, surface->species));
     }
 }
 

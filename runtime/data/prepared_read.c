@@ -1,6 +1,213 @@
-#include "runtime/data/contents.h"
+/* Fills a run from a prepared file, which anyone may have written, and so is checked. */
+#include "ir/sparse.h"
+#include "runtime/data/compact.h"
+#include "runtime/data/format.h"
+
+#include <math.h>
+
+enum { MOST_FRAMES = 1 << 24, MOST_BLOCKS = FNC_ROW_MASK / FNC_TILE_ROWS, MOST_TAGS = 32 };
+enum { MOST_FACES = 1 << 26, MOST_SOURCE_ROWS = 1 << 26 };
+
+typedef struct {
+    hid_t dataset;
+    bool on_faces;
+    FncCoding coding;   /* a step of 0: exact */
+    const float *table; /* made on first use */
+} Field;
+
+typedef struct {
+    FncH5 h5;
+    FncRun *run;
+    FNC_LIST(Field) fields;
+    int stored_faces;
+    int *kept_faces; /* the stored row of each of the run's faces */
+    float *faces;
+    int16_t *codes;
+} Store;
+
+static FncNames get_lines(FncH5 *h5, const char *path, const char *attribute) {
+    FncNames lines = {0};
+    char *rest = fnc_format(h5->arena, "%s", fnc_h5_get_text(h5, path, attribute));
+    while (rest && *rest) FNC_PUSH(h5->arena, lines, strsep(&rest, "\n"));
+    return lines;
+}
+
+static void get_heading(FncH5 *h5, FncRun *run) {
+    if (!fnc_same(fnc_h5_get_text(h5, "/", "format"), FNC_FORMAT_NAME))
+        fnc_h5_fail(h5, "not a prepared run: it lacks the attribute format='%s'", FNC_FORMAT_NAME);
+    double version = fnc_h5_get_number(h5, "/", "version");
+    if (version != FNC_FORMAT_VERSION)
+        fnc_h5_fail(h5, "has format version %g, and this fnc reads version %d", version,
+                    FNC_FORMAT_VERSION);
+    run->origin = fnc_h5_get_text(h5, "/", "origin");
+    run->roles = get_lines(h5, "/", "roles");
+    run->tolerance = fmax(0, fnc_h5_get_number(h5, "/", "tolerance"));
+    run->frames = fnc_h5_length(h5, "/time", MOST_FRAMES);
+    run->times = fnc_h5_get(h5, "/time", H5T_NATIVE_DOUBLE, FNC_SHAPE(run->frames));
+    bool ascending = run->frames > 0;
+    for (int i = 0; i < run->frames; i++)
+        ascending &= isfinite(run->times[i]) && (!i || run->times[i] > run->times[i - 1]);
+    if (!ascending) fnc_h5_fail(h5, "/time must hold ascending times");
+}
+
+static void *get_columns(FncH5 *h5, const FncColumn *columns, int count, size_t stride) {
+    size_t rows = (size_t)columns->shape.dims[0];
+    char *structs = fnc_alloc(h5->arena, rows, stride);
+    for (const FncColumn *column = columns; column < columns + count; column++) {
+        const char *packed = fnc_h5_get(h5, column->path, column->type, column->shape);
+        for (size_t i = 0; i < rows; i++)
+            memcpy(structs + i * stride + column->offset, packed + i * column->size, column->size);
+    }
+    return structs;
+}
+
+static void check_geometry(FncH5 *h5, const FncGeometry *geometry) {
+    if (!geometry->blocks.count) fnc_h5_fail(h5, "has no blocks");
+    if (geometry->tags.count > MOST_TAGS) fnc_h5_fail(h5, "has more than %d tags", MOST_TAGS);
+    for (int b = 0; b < geometry->blocks.count; b++) {
+        const FncBlock *block = &geometry->blocks.at[b];
+        bool good = isfinite(block->h) && block->h > 0 && (!b || block->h >= block[-1].h);
+        for (int axis = 0; axis < 3; axis++)
+            good &= isfinite(block->origin[axis]) && block->cells[axis] >= 1 &&
+                    block->cells[axis] <= FNC_CELLS;
+        if (!good)
+            fnc_h5_fail(h5, "block %d needs 1 to 16 cells a side, no finer than the last block's",
+                        b);
+    }
+    for (int f = 0; f < geometry->faces.count; f++) {
+        const FncFace *face = &geometry->faces.at[f];
+        bool good = face->block >= 0 && face->block < geometry->blocks.count && face->side < 6 &&
+                    isfinite(face->emissivity);
+        for (int axis = 0; good && axis < 3; axis++)
+            good = face->cell[axis] < geometry->blocks.at[face->block].cells[axis];
+        if (!good) fnc_h5_fail(h5, "face %d is not a side of a block's cell with an emissivity", f);
+    }
+}
+
+static void get_geometry(FncH5 *h5, FncGeometry *geometry) {
+    FncColumn blocks[FNC_BLOCK_COLUMNS];
+    FncColumn faces[FNC_FACE_COLUMNS];
+    geometry->blocks.count = fnc_h5_length(h5, "/blocks/h", MOST_BLOCKS);
+    geometry->faces.count = fnc_h5_length(h5, "/faces/block", MOST_FACES);
+    fnc_block_columns(geometry->blocks.count, blocks);
+    fnc_face_columns(geometry->faces.count, faces);
+    geometry->blocks.at = get_columns(h5, blocks, FNC_BLOCK_COLUMNS, sizeof(FncBlock));
+    geometry->faces.at = get_columns(h5, faces, FNC_FACE_COLUMNS, sizeof(FncFace));
+    FncNames tags = get_lines(h5, "/faces/tags", "names");
+    EACH(tag, tags) FNC_PUSH(h5->arena, geometry->tags, *tag);
+    check_geometry(h5, geometry);
+}
+
+static void select_faces(Store *store, FncRunOptions options) {
+    FncGeometry *geometry = &store->run->geometry;
+    int ground = fnc_find_name(geometry->tags.at, geometry->tags.count, "ground");
+    uint32_t unwanted = options.no_ground_strip && ground >= 0 ? 1U << ground : 0;
+    store->stored_faces = geometry->faces.count;
+    store->kept_faces = FNC_NEW(store->h5.arena, int, store->stored_faces);
+    store->faces = FNC_NEW(store->h5.arena, float, store->stored_faces);
+    geometry->faces.count = 0;
+    for (int f = 0; f < store->stored_faces; f++) {
+        if (geometry->faces.at[f].tags & unwanted) continue;
+        store->kept_faces[geometry->faces.count] = f;
+        geometry->faces.at[geometry->faces.count++] = geometry->faces.at[f];
+    }
+}
+
+static FncSource get_source(FncH5 *h5, const FncRun *run, const char *group) {
+    const char *rows = fnc_format(h5->arena, "%s/row", group);
+    FncSource source = {.name = fnc_h5_get_text(h5, group, "name")};
+    source.count = fnc_h5_length(h5, rows, MOST_SOURCE_ROWS);
+    source.rows = fnc_h5_get(h5, rows, H5T_NATIVE_INT32, FNC_SHAPE(source.count));
+    source.density = fnc_h5_get(h5, fnc_format(h5->arena, "%s/density", group), H5T_NATIVE_FLOAT,
+                                FNC_SHAPE(source.count));
+    source.factors = fnc_h5_get(h5, fnc_format(h5->arena, "%s/factor", group), H5T_NATIVE_DOUBLE,
+                                FNC_SHAPE(run->frames));
+    for (int i = 0; i < source.count; i++)
+        if (source.rows[i] < 0 || source.rows[i] >= fnc_run_rows(run, false))
+            fnc_h5_fail(h5, "%s has %d, which is no corner", rows, source.rows[i]);
+    return source;
+}
+
+static void get_forcing(FncH5 *h5, FncRun *run) {
+    FncArena *arena = h5->arena;
+    FncNames names = fnc_h5_list(h5, "/series");
+    EACH(name, names) {
+        const char *path = fnc_format(arena, "/series/%s", *name);
+        FncSeries series = {*name, fnc_h5_get_text(h5, path, "units"), NULL};
+        series.values = fnc_h5_get(h5, path, H5T_NATIVE_DOUBLE, FNC_SHAPE(run->frames));
+        FNC_PUSH(arena, run->series, series);
+    }
+    names = fnc_h5_list(h5, "/sources");
+    EACH(name, names)
+        FNC_PUSH(arena, run->sources, get_source(h5, run, fnc_format(arena, "/sources/%s", *name)));
+    names = fnc_h5_list(h5, "/aliases");
+    EACH(name, names)
+        FNC_PUSH(arena, run->aliases,
+                 {*name, get_lines(h5, fnc_format(arena, "/aliases/%s", *name), "sum_of")});
+}
+
+static void open_fields(Store *store, bool on_faces) {
+    FncH5 *h5 = &store->h5;
+    FncRun *run = store->run;
+    FncShape shape =
+        fnc_field_shape(on_faces, run->frames, run->geometry.blocks.count, store->stored_faces);
+    FncNames names = fnc_h5_list(h5, fnc_field_group(on_faces));
+    EACH(name, names) {
+        const char *path = fnc_format(h5->arena, "%s/%s", fnc_field_group(on_faces), *name);
+        Field field = {fnc_h5_open_frames(h5, path, shape), on_faces, .table = NULL};
+        double step = fnc_h5_get_number(h5, path, "step");
+        if (!isnan(step))
+            field.coding = (FncCoding){fnc_h5_get_number(h5, path, "offset"),
+                                       fnc_h5_get_number(h5, path, "scale"), step};
+        if (!isnan(step) && on_faces) fnc_h5_fail(h5, "%s: faces have no compact form", path);
+        FNC_PUSH(h5->arena, store->fields, field);
+        FNC_PUSH(h5->arena, run->fields, {*name, fnc_h5_get_text(h5, path, "units"), on_faces});
+    }
+}
+
+static void read_compact(Store *store, Field *field, int frame, float *values) {
+    int64_t rows = fnc_run_rows(store->run, false);
+    if (!store->codes) store->codes = FNC_NEW(store->h5.arena, int16_t, rows);
+    if (!field->table) field->table = fnc_decoding_table(store->h5.arena, field->coding);
+    fnc_h5_get_frame(&store->h5, field->dataset, frame, H5T_NATIVE_INT16, store->codes);
+    for (int64_t i = 0; i < rows; i++) values[i] = field->table[store->codes[i]];
+}
+
+static bool read_field(void *context, int index, int frame, float *values, FncError *err) {
+    Store *store = context;
+    Field *field = &store->fields.at[index];
+    store->h5.err = err;
+    store->h5.failed = false;
+    if (field->coding.step != 0)
+        read_compact(store, field, frame, values);
+    else
+        fnc_h5_get_frame(&store->h5, field->dataset, frame, H5T_NATIVE_FLOAT,
+                         field->on_faces ? store->faces : values);
+    for (int f = 0; field->on_faces && f < store->run->geometry.faces.count; f++)
+        values[f] = store->faces[store->kept_faces[f]];
+    return !store->h5.failed;
+}
+
+static void close_store(void *context) {
+    Store *store = context;
+    store->h5.failed = true; /* nothing was written, and nobody is left to tell */
+    fnc_h5_close(&store->h5);
+}
 
 bool fnc_load_prepared(FncRun *run, FncRunOptions options, FncError *err) {
-    (void)options;
-    return fnc_fail(err, "%s: prepared files cannot be read yet", run->path);
+    Store *store = FNC_NEW(&run->arena, Store, 1);
+    *store = (Store){.h5 = {&run->arena, run->path, err, .writing = false}, .run = run};
+    run->kind = "prepared run";
+    run->store = store;
+    run->read_field = read_field;
+    run->close_store = close_store;
+    fnc_h5_open(&store->h5, run->path);
+    get_heading(&store->h5, run);
+    get_geometry(&store->h5, &run->geometry);
+    if (store->h5.failed) return false;
+    select_faces(store, options);
+    get_forcing(&store->h5, run);
+    open_fields(store, false);
+    open_fields(store, true);
+    return !store->h5.failed;
 }

@@ -6,14 +6,16 @@ const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *g
                              const char *id) {
     FncRecords records = fnc_records(&deck->namelist, group);
     const FncRecord *found = fnc_find_record(records, id);
-    if (found || user->fault->text[0]) return found;
+    /* Only without a MULT is the number of meshes unknown; any other deck can still be described.
+     */
+    FncError *report = fnc_same(group, "MULT") ? user->fault : &deck->refusal;
+    if (found || report->text[0]) return found;
     FncNames ids = {0};
     EACH(record, records) {
         const char *own = fnc_get_string(record, "ID");
         if (own && fnc_find_name(ids.at, ids.count, own) < 0) FNC_PUSH(deck->arena, ids, own);
     }
-    fnc_blame(user->fault, user, "there is no &%s with ID='%s'%s%s", group, id,
-              ids.count ? "; " : "",
+    fnc_blame(report, user, "there is no &%s with ID='%s'%s%s", group, id, ids.count ? "; " : "",
               ids.count ? fnc_suggest(deck->arena, id, ids.at, ids.count) : "");
     return NULL;
 }

@@ -22,7 +22,7 @@ typedef struct {
     bool ignites;        /* it burns once it reaches its ignition temperature */
     double heat_release; /* kW/m2, at a time factor of 1 */
     FncRamp ramp;
-    const char *species; /* the fuel that it releases; NULL if the deck names none */
+    const char *species; /* the fuel that it releases */
     FncError refusal;    /* applies if something has this surface */
 } FncSurface;
 

@@ -11,7 +11,7 @@ void fnc_read_solids(FncDeck *deck);
 void fnc_read_vents(FncDeck *deck);
 void fnc_read_wind(FncDeck *deck);
 
-/* The record of `group` whose ID is `id`; if there is none, NULL and a fault of `user`. */
+/* The record of `group` whose ID is `id`; if there is none, NULL, and `user` is blamed. */
 const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *group,
                              const char *id);
 

@@ -29,9 +29,7 @@ static FncFuel *fuel_of(FncArena *arena, FncFuels *fuels, const FncSurface *surf
 }
 
 static bool same_species(const FncFuel *a, const FncFuel *b) {
-    const char *first = a->surface->species;
-    const char *second = b->surface->species;
-    return first && second ? fnc_same(first, second) : first == second;
+    return fnc_same(a->surface->species, b->surface->species);
 }
 
 /* The largest source is the fireline. Where sources differ in fuel, so is any with its fuel. */
@@ -67,7 +65,7 @@ FncNames fnc_role_species(FncArena *arena, FncFuels fuels, FncFuelRole role) {
     FncNames names = {0};
     EACH(fuel, fuels) {
         const char *species = fuel->surface->species;
-        bool counts = fuel->role == role && species && fuel->surface->heat_release > 0;
+        bool counts = fuel->role == role && fuel->surface->heat_release > 0;
         EACH(other, fuels) counts &= other->role >= role || !same_species(fuel, other);
         if (counts && fnc_find_name(names.at, names.count, species) < 0)
             FNC_PUSH(arena, names, species);

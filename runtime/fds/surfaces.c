@@ -4,6 +4,7 @@
 #include <math.h>
 
 enum { COMPONENTS = 20, MOST_SPECIES = 100 };
+static const char unnamed_fuel[] = "FUEL";
 static const double usual_emissivity = 0.9;
 static const double never_ignites = 5000; /* C; the lowest default of any FDS version */
 
@@ -31,13 +32,17 @@ static double read_materials(FncDeck *deck, const FncRecord *record, FncSurface 
     return volume > 0 ? sum / volume : usual_emissivity;
 }
 
+static const char *fuel_of(const FncRecord *reaction) {
+    const char *fuel = fnc_get_string(reaction, "FUEL");
+    if (!fuel) fuel = fnc_get_string(reaction, "ID");
+    return fuel ? fuel : unnamed_fuel;
+}
+
 /* The reaction that burns `species`, or the first for NULL. */
 static const FncRecord *find_reaction(const FncDeck *deck, const char *species) {
     FncRecords reactions = fnc_records(&deck->namelist, "REAC");
-    EACH(reaction, reactions) {
-        const char *fuel = fnc_get_string(reaction, "FUEL");
-        if (!species || (fuel && fnc_same(fuel, species))) return reaction;
-    }
+    EACH(reaction, reactions)
+        if (!species || fnc_same(fuel_of(reaction), species)) return reaction;
     return NULL;
 }
 
@@ -45,7 +50,8 @@ static void read_release(FncDeck *deck, const FncRecord *record, FncSurface *sur
     const char *species[MOST_SPECIES] = {0};
     fnc_get_strings(record, "SPEC_ID", species, MOST_SPECIES);
     const FncRecord *reaction = find_reaction(deck, species[0]);
-    surface->species = reaction ? fnc_get_string(reaction, "FUEL") : species[0];
+    surface->species = reaction ? fuel_of(reaction) : species[0];
+    if (!surface->species) surface->species = unnamed_fuel;
     surface->heat_release = fnc_get_real(record, "HRRPUA", 0);
     bool by_flux = fnc_record_sets(record, "MASS_FLUX");
     if (species[1] && (by_flux || fnc_record_sets(record, "HRRPUA MLRPUA"))) {

@@ -3,6 +3,13 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* A restart takes other solver steps, so it can write a frame again at a slightly later time. */
+static bool is_rewritten(const FncStamp *stamps, int i, int count, double interval_before) {
+    if (i + 2 >= count) return false; /* the frame at T_END may follow closely */
+    double gap = stamps[i + 1].time - stamps[i].time;
+    return 4 * gap < fmin(interval_before, stamps[i + 2].time - stamps[i + 1].time);
+}
+
 bool fnc_timeline_read(FncArena *arena, const FncFrameFile *file, FncTimeline *timeline,
                        FncError *err) {
     if (!file->frames)
@@ -15,7 +22,11 @@ bool fnc_timeline_read(FncArena *arena, const FncFrameFile *file, FncTimeline *t
         while (count && stamps[count - 1].time >= times[i]) count--;
         stamps[count++] = (FncStamp){times[i], i};
     }
-    *timeline = (FncTimeline){file, {stamps, count}};
+    int kept = 1;
+    for (int i = 1; i < count; i++)
+        if (!is_rewritten(stamps, i, count, stamps[i].time - stamps[kept - 1].time))
+            stamps[kept++] = stamps[i];
+    *timeline = (FncTimeline){file, {stamps, kept}};
     return true;
 }
 
@@ -57,7 +68,7 @@ static bool check_ends(const FncDeck *deck, const FncTimeline *timelines, int co
      * with room for another frame. */
     int frames = shortest->stamps.count;
     double interval = frames > 1 ? end - shortest->stamps.at[frames - 2].time : 0;
-    if (end < latest && (shortest->file->partial || latest - end > interval / 2))
+    if (end < latest && (shortest->file->partial || latest - end > 0.9 * interval))
         return fnc_fail(err, "%s: the file is cut: it ends at %g s, and the run at %g s", path, end,
                         latest);
     return true;

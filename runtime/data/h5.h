@@ -1,0 +1,51 @@
+/* The little of HDF5 that prepared files need. After a failure every call does nothing, so a
+ * sequence of them needs one check of `failed`. */
+#pragma once
+
+#include "ir/base/error.h"
+#include "ir/base/text.h"
+
+#include <hdf5.h>
+
+enum { FNC_H5_RANK = 5 };
+
+typedef struct {
+    int rank;
+    int64_t dims[FNC_H5_RANK];
+} FncShape;
+
+#define FNC_SHAPE(...) ((FncShape){FNC_COUNT(((int64_t[]){__VA_ARGS__})), {__VA_ARGS__}})
+
+typedef struct {
+    FncArena *arena;
+    const char *name; /* for messages */
+    FncError *err;
+    bool failed, writing;
+    hid_t file;
+    FNC_LIST(hid_t) datasets; /* those left open for their frames */
+} FncH5;
+
+/* Sets `failed` and reports "name: ...", unless something failed before. */
+void fnc_h5_fail(FncH5 *h5, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* The caller sets `arena`, `name`, `err` and `writing`. Close the file even after a failure. */
+void fnc_h5_open(FncH5 *h5, const char *path);
+void fnc_h5_close(FncH5 *h5);
+
+/* Writing. */
+void fnc_h5_put(FncH5 *h5, const char *path, hid_t type, FncShape shape, const void *values);
+void fnc_h5_put_text(FncH5 *h5, const char *path, const char *attribute, const char *text);
+void fnc_h5_put_number(FncH5 *h5, const char *path, const char *attribute, double number);
+void fnc_h5_put_group(FncH5 *h5, const char *path);
+/* A dataset with a checksummed chunk for each index of its first dimension. */
+hid_t fnc_h5_new_frames(FncH5 *h5, const char *path, hid_t type, FncShape shape, bool compress);
+void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, const void *values);
+
+/* Reading. Results are in the arena, and have the shape asked for even after a failure: zeros. */
+void *fnc_h5_get(FncH5 *h5, const char *path, hid_t type, FncShape shape);
+int fnc_h5_length(FncH5 *h5, const char *path, int most); /* its first dimension */
+const char *fnc_h5_get_text(FncH5 *h5, const char *path, const char *attribute); /* "" if absent */
+double fnc_h5_get_number(FncH5 *h5, const char *path, const char *attribute);    /* NaN if absent */
+FncNames fnc_h5_list(FncH5 *h5, const char *group); /* by name; empty if the group is absent */
+hid_t fnc_h5_open_frames(FncH5 *h5, const char *path, FncShape shape);
+void fnc_h5_get_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, void *values);
