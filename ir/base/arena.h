@@ -39,4 +39,4 @@ void *fnc_list_grow(FncArena *arena, void *items, int count, size_t each)
         (list).at[(list).count++] = pushed_;                                                       \
     } while (0)
 #define FNC_EACH(item, list)                                                                       \
-    for (__typeof__((list).at) item = (list).at; item && item < (list).at + (list).count; item++)
+    for (__typeof__(*(list).at) *item = (list).at; item && item < (list).at + (list).count; item++)

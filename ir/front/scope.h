@@ -1,0 +1,102 @@
+/* What the front end's files share: definitions, and their evaluation on demand. */
+#pragma once
+
+#include "ir/front/expr.h"
+#include "ir/front/front.h"
+
+typedef struct {
+    const char *name;
+    const char *data; /* the quantity that it is read from */
+    FncExpr *transform, *inverse, *change, *floor;
+    FncLoc at;
+} FncField;
+
+struct FncState {
+    const char *name;
+    FncLoc at;
+    FncExpr *space, *valid, *replay;
+    FNC_LIST(FncField) fields;
+};
+
+typedef enum {
+    FNC_DEFINES_VALUE,
+    FNC_DEFINES_SETTING,
+    FNC_DEFINES_CONTROL,
+    FNC_DEFINES_STATE,   /* the model's state before the step */
+    FNC_DEFINES_TARGET,  /* target.NAME: a state or a forcing, which data gives */
+    FNC_DEFINES_FORCING, /* short for its target */
+    FNC_DEFINES_NEXT,    /* next.NAME */
+} FncDefines;
+
+typedef struct {
+    int index;
+    bool busy;
+    FncValue value;
+} FncResult;
+
+typedef struct {
+    FncDefines kind;
+    const char *name;
+    int index;            /* of name[3]; else -1 */
+    const char *variable; /* of name[i] */
+    FncLoc at;
+    FncExpr *expr;
+    const FncState *state;
+    FNC_LIST(FncResult) results;
+} FncDefinition;
+
+typedef FNC_LIST(FncDefinition) FncDefinitions;
+
+/* A layer type: built in, or from a model file. */
+typedef struct {
+    const FncExpr *signature;
+    const FncLayer *built_in;
+    FncExpr *expr;       /* its body, if that is one expression */
+    FncDefinitions body; /* else these; the last is its result */
+} FncLayerType;
+
+typedef struct FncScope FncScope;
+struct FncScope {
+    FncScope *outer;
+    const char *path; /* starts the names of what it defines; NULL for the model */
+    FncDefinitions definitions;
+    FNC_LIST(FncArgument) bound;
+};
+
+struct FncFront {
+    FncArena *arena;
+    FncGraph *g;
+    FncScope model;
+    FNC_LIST(FncLayerType) layers;
+    FNC_LIST(FncState *) states;
+    const FncExpr *report;
+    FncNames chain; /* the definitions being evaluated */
+    int depth, work;
+};
+
+/* include.c: the file with its includes merged in. */
+FncYaml *fnc_load_sources(FncArena *arena, const char *path, FncModel *model, FncError *err);
+
+/* declare.c */
+bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncNames overrides, FncError *err);
+
+/* evaluate.c. `path` names the value; an outermost call takes it as its own name. */
+FncValue fnc_evaluate(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path);
+double fnc_evaluate_number(FncFront *front, const FncExpr *expr);
+FncValue fnc_resolve(FncFront *front, FncScope *scope, FncDefinition *definition, int index, FncLoc use);
+FncDefinition *fnc_find_definition(const FncScope *scope, const char *name, int index);
+FncValue fnc_fail_value(FncFront *front, FncLoc at, const char *message);
+
+/* call.c */
+FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path, bool outermost);
+FncValue fnc_evaluate_part(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path);
+
+/* state.c */
+FncValue fnc_define_special(FncFront *front, const FncDefinition *definition);
+FncValue fnc_member(FncFront *front, FncValue of, const FncExpr *expr);
+FncType fnc_state_shape(FncFront *front, const FncState *state);
+FncNode *fnc_state_valid(FncFront *front, const FncState *state);
+
+/* fields.c */
+FncValue fnc_transform(FncFront *front, const FncField *field, FncValue x);
+extern const FncLayer fnc_layer_transform, fnc_layer_physical, fnc_layer_replace;

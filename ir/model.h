@@ -1,0 +1,48 @@
+/* A model as one graph of primitives, from which every program is made.
+ *
+ * Inputs, by the start of their names:       Outputs:
+ *   parameter.  values: constant, bound        frame.NAME      a state or forcing, from data
+ *   statistic.  an average over the data       next.NAME       a state after the step
+ *   control.    values: plain, pushforward     valid.NAME      1 on the rows of a state that count
+ *   scene.      fixed for a geometry           statistic.NAME  one frame's sum, then its weight
+ *   data.       a frame's physical values      report.NAME
+ *   state.      the model's, before the step   loss
+ *   truth.      the data's, before the step
+ *   target.     the data's, after the step (the frame. output of the same name) */
+#pragma once
+
+#include "ir/graph.h"
+
+typedef struct {
+    const char *name;
+    FncNames fields;
+} FncStateNames;
+
+typedef struct {
+    const char *name;
+    double value;
+    FncLoc at;
+} FncSetting;
+
+typedef struct {
+    const char *path, *text;
+} FncSourceFile;
+
+typedef struct {
+    const char *name;
+    FncGraph *graph;
+    FNC_LIST(FncStateNames) states;
+    FNC_LIST(FncSetting) training;
+    FNC_LIST(FncSourceFile) sources;
+} FncModel;
+
+/* The inputs whose names start with `prefix`, in order. */
+FncNodes fnc_inputs_with(const FncGraph *g, const char *prefix);
+
+/* The input `name` if `node` depends on it, else NULL. A name that ends in '.' is a prefix. */
+const FncNode *fnc_depends_on(const FncGraph *g, const FncNode *node, const char *name);
+
+/* Of a value whose rows are FIXED. */
+static inline int64_t fnc_fixed_size(FncType type) { return (int64_t)type.rows.size * type.width; }
+
+int64_t fnc_parameter_count(const FncModel *model);

@@ -1,0 +1,68 @@
+/* Functions of single elements that are compositions of the scalar ops. */
+#include "passes/layers/layers.h"
+
+#include <math.h>
+
+/* The result keeps x's field names. */
+static FncValue like_x(FncCall *call, FncNode *node) {
+    FncValue x = fnc_arg(call, "x")->value, y = fnc_rows_value(node);
+    if (x.node && x.node->type.width == node->type.width) y.state = x.state, y.field = x.field;
+    return y;
+}
+
+/* h (1 + tanh z), as one multiply-add. */
+static FncNode *gate(FncGraph *g, FncNode *h, FncNode *z) { return fnc_add(g, fnc_mul(g, h, FNC_APPLY(g, tanh, z)), h); }
+
+static FncValue lower_gelu(FncCall *call) {
+    FncGraph *g = call->g;
+    FncNode *x = fnc_rows_arg(call, "x");
+    double root = sqrt(2 / M_PI);
+    FncNode *slope = fnc_add(g, fnc_scale(g, fnc_mul(g, x, x), 0.044715 * root), fnc_number(g, root));
+    FncNode *z = fnc_mul(g, x, slope);
+    return like_x(call, gate(g, fnc_scale(g, x, 0.5), z));
+}
+
+static FncValue lower_silu(FncCall *call) {
+    FncNode *half = fnc_scale(call->g, fnc_rows_arg(call, "x"), 0.5);
+    return like_x(call, gate(call->g, half, half));
+}
+
+static FncValue lower_sigmoid(FncCall *call) {
+    FncNode *half = fnc_scale(call->g, fnc_rows_arg(call, "x"), 0.5);
+    return like_x(call, gate(call->g, fnc_number(call->g, 0.5), half));
+}
+
+static FncValue lower_relu(FncCall *call) {
+    FncNode *x = fnc_rows_arg(call, "x");
+    return like_x(call, FNC_APPLY(call->g, max, x, fnc_number(call->g, 0)));
+}
+
+static FncValue lower_huber(FncCall *call) {
+    FncGraph *g = call->g;
+    FncNode *size = FNC_APPLY(g, abs, fnc_rows_arg(call, "x"));
+    FncNode *near = FNC_APPLY(g, min, size, fnc_rows_arg(call, "delta"));
+    return like_x(call, fnc_mul(g, near, fnc_sub(g, size, fnc_scale(g, near, 0.5))));
+}
+
+static FncValue lower_log2(FncCall *call) {
+    FncNode *log = FNC_APPLY(call->g, log, fnc_rows_arg(call, "x"));
+    return like_x(call, fnc_scale(call->g, log, M_LOG2E));
+}
+
+static FncValue lower_detach(FncCall *call) { return like_x(call, fnc_detach(call->g, fnc_rows_arg(call, "x"))); }
+
+/* The value of x with the gradient of `through`. Once that is taken, the difference folds to 0. */
+static FncValue lower_straight_through(FncCall *call) {
+    FncGraph *g = call->g;
+    FncNode *value = fnc_detach(g, fnc_rows_arg(call, "x")), *through = fnc_rows_arg(call, "through");
+    return like_x(call, fnc_add(g, value, fnc_sub(g, through, fnc_detach(g, through))));
+}
+
+FNC_LAYER(gelu, "(x)");
+FNC_LAYER(silu, "(x)");
+FNC_LAYER(sigmoid, "(x)");
+FNC_LAYER(relu, "(x)");
+FNC_LAYER(huber, "(x, delta=1)");
+FNC_LAYER(log2, "(x)");
+FNC_LAYER(detach, "(x)");
+FNC_LAYER(straight_through, "(x, through)");

@@ -1,0 +1,25 @@
+/* The layer types that a model file can call. Each is a file here and a name in this list. */
+#pragma once
+
+#include "ir/front/layer.h"
+
+#define FNC_LAYERS(X)                                                                              \
+    X(linear) X(conv) X(norm) X(parameter)                                                         \
+    X(gelu) X(silu) X(sigmoid) X(relu) X(huber) X(log2) X(detach) X(straight_through)              \
+    X(pool) X(unpool) X(repeat) X(join) X(integrate)                                               \
+    X(sum) X(mean) X(channel_sum) X(channel_mean) X(average)                                       \
+    X(concat) X(slice) X(zeros) X(width)                                                           \
+    X(cells) X(nodes) X(level) X(pooled) X(space) X(scene) X(data)
+
+#define FNC_DECLARE_LAYER(name) extern const FncLayer fnc_layer_##name;
+FNC_LAYERS(FNC_DECLARE_LAYER)
+
+FncLayers fnc_built_in_layers(void);
+
+/* Defines the record of a layer whose rewrite is the function lower_NAME. */
+#define FNC_LAYER(name, arguments)                                                                 \
+    const FncLayer fnc_layer_##name = {.signature = #name arguments, .lower = lower_##name}
+
+static inline FncNode *fnc_channel_mean(FncGraph *g, FncNode *x) {
+    return fnc_scale(g, fnc_channel_sum(g, x), 1.0 / x->type.width);
+}

@@ -1,0 +1,24 @@
+/* Moves between index spaces. docs/geometry.md defines the rules. */
+#include "passes/layers/layers.h"
+
+static FncValue resample(FncCall *call, FncRule rule) {
+    FncNodes sources = fnc_list_arg(call, "x");
+    FncMap map = {.rule = rule, .to = fnc_space_arg(call, "onto"), .count = sources.count};
+    if (sources.count < 1 || sources.count > FNC_MOST_SOURCES) {
+        fnc_fail_arg(call, "x", fnc_format(call->g->arena, "holds %d values; give 1 to %d", sources.count, FNC_MOST_SOURCES));
+        return fnc_number_value(0);
+    }
+    return fnc_rows_value(fnc_resample(call->g, map, sources.at));
+}
+
+static FncValue lower_pool(FncCall *call) { return resample(call, FNC_RULE_POOL); }
+static FncValue lower_unpool(FncCall *call) { return resample(call, FNC_RULE_UNPOOL); }
+static FncValue lower_repeat(FncCall *call) { return resample(call, FNC_RULE_REPEAT); }
+static FncValue lower_join(FncCall *call) { return resample(call, FNC_RULE_JOIN); }
+static FncValue lower_integrate(FncCall *call) { return resample(call, FNC_RULE_INTEGRATE); }
+
+FNC_LAYER(pool, "(x, onto)");
+FNC_LAYER(unpool, "(x, onto)");
+FNC_LAYER(repeat, "(x, onto)");
+FNC_LAYER(join, "(x, onto)");
+FNC_LAYER(integrate, "(x, onto)");
