@@ -18,7 +18,7 @@ static void set_count(json_t *object, const char *key, int64_t count) {
 
 static void set_list(FncArena *arena, json_t *object, const char *key, FncNames names) {
     json_t *list = json_array();
-    EACH(name, names) json_array_append_new(list, text_of(arena, *name));
+    FNC_EACH(name, names) json_array_append_new(list, text_of(arena, *name));
     json_object_set_new(object, key, list);
 }
 
@@ -34,7 +34,7 @@ static void describe_geometry(json_t *object, const FncGeometry *geometry) {
     int64_t cells = 0;
     int64_t corners = 0;
     json_t *sizes = json_array();
-    EACH(block, geometry->blocks) {
+    FNC_EACH(block, geometry->blocks) {
         cells += block->cells[0] * block->cells[1] * block->cells[2];
         corners += (block->cells[0] + 1) * (block->cells[1] + 1) * (block->cells[2] + 1);
         if (block == geometry->blocks.at || block->h != block[-1].h)
@@ -42,7 +42,7 @@ static void describe_geometry(json_t *object, const FncGeometry *geometry) {
     }
     int ground = fnc_find_name(geometry->tags.at, geometry->tags.count, "ground");
     int64_t ground_faces = 0;
-    EACH(face, geometry->faces) ground_faces += ground >= 0 && face->tags >> ground & 1;
+    FNC_EACH(face, geometry->faces) ground_faces += ground >= 0 && face->tags >> ground & 1;
     set_count(object, "cells", cells);
     json_object_set_new(object, "cell_sizes", sizes);
     set_count(object, "blocks", geometry->blocks.count);
@@ -56,7 +56,7 @@ static void describe_frames(json_t *object, FncRun *run) {
     json_object_set_new(object, "first_time", json_real(run->times[0]));
     json_object_set_new(object, "last_time", json_real(run->times[run->frames - 1]));
     FncNames names[2] = {0};
-    EACH(field, run->fields)
+    FNC_EACH(field, run->fields)
         FNC_PUSH(&run->arena, names[field->on_faces],
                  fnc_format(&run->arena, "%s (%s)", field->name, field->units));
     set_list(&run->arena, object, "corner_fields", names[0]);

@@ -20,7 +20,7 @@ static void add_sources(FncRun *run, FncFuels fuels, FncFuelRole role) {
     FncArena *arena = &run->arena;
     const char *name = fnc_format(arena, "%s SOURCE", fnc_fuel_roles[role]);
     int before = run->sources.count;
-    EACH(fuel, fuels) {
+    FNC_EACH(fuel, fuels) {
         if (fuel->role != role) continue;
         double *factors = FNC_NEW(arena, double, run->frames);
         for (int frame = 0; frame < run->frames; frame++)
@@ -36,10 +36,11 @@ static void add_role(FncRun *run, FncFuels fuels, FncFuelRole role) {
     FncArena *arena = &run->arena;
     FncAlias alias = {.name = fnc_format(arena, "%s MASS FRACTION", fnc_fuel_roles[role])};
     FncNames species = fnc_role_species(arena, fuels, role);
-    EACH(name, species) FNC_PUSH(arena, alias.terms, fnc_format(arena, "%s MASS FRACTION", *name));
+    FNC_EACH(name, species)
+        FNC_PUSH(arena, alias.terms, fnc_format(arena, "%s MASS FRACTION", *name));
     FNC_PUSH(arena, run->aliases, alias);
     if (role != FNC_PMMA) add_sources(run, fuels, role);
-    EACH(fuel, fuels) {
+    FNC_EACH(fuel, fuels) {
         const FncSurface *surface = fuel->surface;
         if (fuel->role != role) continue;
         FNC_PUSH(arena, run->roles,
@@ -50,7 +51,7 @@ static void add_role(FncRun *run, FncFuels fuels, FncFuelRole role) {
 
 /* The model pads every side but the ground with the free stream. */
 static void note_closed_sides(FncRun *run, const FncLayout *layout) {
-    EACH(wall, layout->walls) {
+    FNC_EACH(wall, layout->walls) {
         int side = wall->place.side;
         if (wall->on_obstruction || wall->surface->open == (side != 4)) continue;
         FNC_PUSH(&run->arena, run->notes,

@@ -94,7 +94,7 @@ static void get_geometry(FncH5 *h5, FncGeometry *geometry) {
     geometry->blocks.at = get_columns(h5, blocks, FNC_BLOCK_COLUMNS, sizeof(FncBlock));
     geometry->faces.at = get_columns(h5, faces, FNC_FACE_COLUMNS, sizeof(FncFace));
     FncNames tags = get_lines(h5, "/faces/tags", "names");
-    EACH(tag, tags) FNC_PUSH(h5->arena, geometry->tags, *tag);
+    FNC_EACH(tag, tags) FNC_PUSH(h5->arena, geometry->tags, *tag);
     check_geometry(h5, geometry);
 }
 
@@ -131,17 +131,17 @@ static FncSource get_source(FncH5 *h5, const FncRun *run, const char *group) {
 static void get_forcing(FncH5 *h5, FncRun *run) {
     FncArena *arena = h5->arena;
     FncNames names = fnc_h5_list(h5, "/series");
-    EACH(name, names) {
+    FNC_EACH(name, names) {
         const char *path = fnc_format(arena, "/series/%s", *name);
         FncSeries series = {*name, fnc_h5_get_text(h5, path, "units"), NULL};
         series.values = fnc_h5_get(h5, path, H5T_NATIVE_DOUBLE, FNC_SHAPE(run->frames));
         FNC_PUSH(arena, run->series, series);
     }
     names = fnc_h5_list(h5, "/sources");
-    EACH(name, names)
+    FNC_EACH(name, names)
         FNC_PUSH(arena, run->sources, get_source(h5, run, fnc_format(arena, "/sources/%s", *name)));
     names = fnc_h5_list(h5, "/aliases");
-    EACH(name, names)
+    FNC_EACH(name, names)
         FNC_PUSH(arena, run->aliases,
                  {*name, get_lines(h5, fnc_format(arena, "/aliases/%s", *name), "sum_of")});
 }
@@ -152,7 +152,7 @@ static void open_fields(Store *store, bool on_faces) {
     FncShape shape =
         fnc_field_shape(on_faces, run->frames, run->geometry.blocks.count, store->stored_faces);
     FncNames names = fnc_h5_list(h5, fnc_field_group(on_faces));
-    EACH(name, names) {
+    FNC_EACH(name, names) {
         const char *path = fnc_format(h5->arena, "%s/%s", fnc_field_group(on_faces), *name);
         Field field = {fnc_h5_open_frames(h5, path, shape), on_faces, .table = NULL};
         double step = fnc_h5_get_number(h5, path, "step");

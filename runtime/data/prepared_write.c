@@ -55,10 +55,10 @@ static void put_series(FncH5 *h5, const char *path, const char *units, const dou
 static void put_forcing(FncH5 *h5, const FncRun *run, FncPrepareOptions options) {
     FncArena *arena = h5->arena;
     put_series(h5, "/time", "s", run->times, options);
-    EACH(series, run->series)
+    FNC_EACH(series, run->series)
         put_series(h5, fnc_format(arena, "/series/%s", series->name), series->units, series->values,
                    options);
-    EACH(source, run->sources) {
+    FNC_EACH(source, run->sources) {
         const char *group = fnc_format(arena, "/sources/%04d", (int)(source - run->sources.at));
         const char *density = fnc_format(arena, "%s/density", group);
         FncShape shape = FNC_SHAPE(source->count);
@@ -69,7 +69,7 @@ static void put_forcing(FncH5 *h5, const FncRun *run, FncPrepareOptions options)
         fnc_h5_put_text(h5, density, "units", "kW/m2");
         put_series(h5, fnc_format(arena, "%s/factor", group), "1", source->factors, options);
     }
-    EACH(alias, run->aliases) {
+    FNC_EACH(alias, run->aliases) {
         const char *group = fnc_format(arena, "/aliases/%s", alias->name);
         fnc_h5_put_group(h5, group);
         put_lines(h5, group, "sum_of", alias->terms.at, alias->terms.count);

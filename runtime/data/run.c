@@ -60,7 +60,7 @@ FncNames fnc_run_notes(const FncRun *run) { return run->notes; }
 static const char *suggest_field(const FncRun *run, FncArena *arena, const char *name,
                                  bool on_faces) {
     FncNames names = {0};
-    EACH(field, run->fields)
+    FNC_EACH(field, run->fields)
         if (field->on_faces == on_faces) FNC_PUSH(arena, names, field->name);
     if (!names.count) return "";
     return fnc_format(arena, " (%s)", fnc_suggest(arena, name, names.at, names.count));
@@ -93,7 +93,7 @@ static bool read_alias(FncRun *run, const FncAlias *alias, int frame, float *val
 /* False if no source has this name. */
 static bool add_sources(const FncRun *run, const char *name, int frame, float *values) {
     bool found = false;
-    EACH(source, run->sources) {
+    FNC_EACH(source, run->sources) {
         if (!fnc_same(source->name, name)) continue;
         if (!found) memset(values, 0, (size_t)fnc_run_rows(run, false) * sizeof *values);
         found = true;
@@ -105,7 +105,7 @@ static bool add_sources(const FncRun *run, const char *name, int frame, float *v
 
 static bool read_corners(FncRun *run, const char *name, int frame, float *values, FncError *err) {
     if (add_sources(run, name, frame, values)) return true;
-    EACH(alias, run->aliases)
+    FNC_EACH(alias, run->aliases)
         if (fnc_same(alias->name, name)) return read_alias(run, alias, frame, values, err);
     return read_field(run, name, false, frame, values, err);
 }
@@ -122,7 +122,7 @@ static bool read_series(const FncRun *run, const char *name, int frame, float *v
     const FncSeries *found = NULL;
     FNC_PUSH(&arena, names, "TIME");
     FNC_PUSH(&arena, names, "DT");
-    EACH(series, run->series) {
+    FNC_EACH(series, run->series) {
         FNC_PUSH(&arena, names, series->name);
         if (fnc_same(series->name, name)) found = series;
     }

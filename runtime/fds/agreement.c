@@ -16,7 +16,7 @@ static bool same_solids(const FncSmvMesh *ran, const FncLayout *layout, const Fn
     for (int b = 0; b < fnc_block_count(grid); b++) {
         uint8_t solid[FNC_CELLS][FNC_CELLS][FNC_CELLS] = {0};
         FncRange block = fnc_block_range(grid, b);
-        EACH(obstruction, ran->obstructions) {
+        FNC_EACH(obstruction, ran->obstructions) {
             FncRange part = fnc_range_common(*obstruction, block);
             FNC_EACH_CELL(cell, part)
             solid[cell[2] % FNC_CELLS][cell[1] % FNC_CELLS][cell[0] % FNC_CELLS] = 1;

@@ -11,7 +11,7 @@ const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *g
     FncError *report = fnc_same(group, "MULT") ? user->fault : &deck->refusal;
     if (found || report->text[0]) return found;
     FncNames ids = {0};
-    EACH(record, records) {
+    FNC_EACH(record, records) {
         const char *own = fnc_get_string(record, "ID");
         if (own && fnc_find_name(ids.at, ids.count, own) < 0) FNC_PUSH(deck->arena, ids, own);
     }
@@ -23,7 +23,7 @@ const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *g
 static void read_time(FncDeck *deck) {
     deck->end = 1;
     FncRecords records = fnc_records(&deck->namelist, "TIME");
-    EACH(record, records) {
+    FNC_EACH(record, records) {
         deck->begin = fnc_get_real(record, "T_BEGIN", deck->begin);
         deck->end = fnc_get_real(record, "T_END", deck->end);
         if (fnc_get_real(record, "TIME_SHRINK_FACTOR", 1) != 1)
@@ -43,7 +43,7 @@ static void refuse_other_physics(FncDeck *deck) {
     };
     for (int i = 0; i < FNC_COUNT(unsupported); i++) {
         FncRecords records = fnc_records(&deck->namelist, unsupported[i].group);
-        EACH(record, records)
+        FNC_EACH(record, records)
             if (!unsupported[i].names || fnc_record_sets(record, unsupported[i].names))
                 fnc_blame(&deck->refusal, record, "%s", unsupported[i].reason);
     }
@@ -60,7 +60,7 @@ static void note_settings(FncDeck *deck) {
     };
     for (int i = 0; i < FNC_COUNT(unseen); i++) {
         FncRecords records = fnc_records(&deck->namelist, unseen[i].group);
-        EACH(record, records) {
+        FNC_EACH(record, records) {
             FncError note = {0};
             const char *name = fnc_record_sets(record, unseen[i].names);
             if (!name) continue;

@@ -32,7 +32,7 @@ static bool in_ground_strip(const FncLayout *layout, const FncWall *wall, Footpr
     if (footprint->block != wall->place.block) {
         *footprint = (Footprint){.block = wall->place.block};
         for (const FncGrid *grid = layout->grids; grid < layout->grids + deck->meshes.count; grid++)
-            EACH(piece, grid->snapped.pieces) mark_piece(footprint, block, grid->mesh, piece);
+            FNC_EACH(piece, grid->snapped.pieces) mark_piece(footprint, block, grid->mesh, piece);
     }
     return footprint->near[wall->place.cell[1]][wall->place.cell[0]];
 }
@@ -45,13 +45,13 @@ void fnc_choose_faces(FncLayout *layout, FncFuels fuels, bool ground_strip) {
     FNC_PUSH(arena, geometry->tags, "building");
     FNC_PUSH(arena, geometry->tags, "ground");
     Footprint footprint = {.block = -1};
-    EACH(wall, layout->walls) {
+    FNC_EACH(wall, layout->walls) {
         if (!wall->on_obstruction && !(ground_strip && in_ground_strip(layout, wall, &footprint)))
             continue;
         FncFace face = wall->place;
         face.emissivity = (float)wall->surface->emissivity;
         face.tags = 1U << (wall->on_obstruction ? TAG_BUILDING : TAG_GROUND);
-        EACH(fuel, fuels)
+        FNC_EACH(fuel, fuels)
             if (fuel->surface == wall->surface) face.tags |= 1U << fuel->role;
         wall->face = geometry->faces.count;
         FNC_PUSH(arena, geometry->faces, face);

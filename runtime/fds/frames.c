@@ -134,7 +134,7 @@ bool fnc_frames_read(const FncFrameFile *file, int frame, float *words, FncError
     if (descriptor < 0) return fail_system(file->path, err);
     bool good = read_words(file, descriptor, frame, words, file->frame_words, err);
     close(descriptor);
-    EACH(patch, file->patches)
+    FNC_EACH(patch, file->patches)
         good = good && check_record(file, frame, words, patch->first, patch->count, err);
     return good;
 }

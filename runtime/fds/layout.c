@@ -68,7 +68,7 @@ static void add_blocks(FncLayout *layout, FncGrid *grid) {
             block->cells[axis] = range.high[axis] - range.low[axis];
         }
     }
-    EACH(piece, grid->snapped.pieces)
+    FNC_EACH(piece, grid->snapped.pieces)
         FNC_EACH_CELL(cell, piece->range) * solid_flag(layout, grid, cell) = 1;
 }
 
@@ -97,7 +97,7 @@ static void find_neighbours(Search *search) {
 static const FncGrid *look_across(const Search *search, const int cell[3], int side,
                                   int beyond[3]) {
     const FncMesh *own = search->grid->mesh;
-    EACH(neighbour, search->neighbours) {
+    FNC_EACH(neighbour, search->neighbours) {
         const FncMesh *other = (*neighbour)->mesh;
         for (int axis = 0; axis < 3; axis++) {
             double within = axis == side / 2 ? side % 2 * 1.02 - 0.01 : 0.51;
@@ -112,7 +112,7 @@ static const FncGrid *look_across(const Search *search, const int cell[3], int s
 
 static const FncPiece *piece_holding(const FncGrid *grid, const int cell[3]) {
     const FncPiece *last = NULL;
-    EACH(piece, grid->snapped.pieces)
+    FNC_EACH(piece, grid->snapped.pieces)
         if (fnc_range_holds(&piece->range, cell) && (!last || piece->obstruction->overlays))
             last = piece;
     return last;
@@ -120,7 +120,7 @@ static const FncPiece *piece_holding(const FncGrid *grid, const int cell[3]) {
 
 static void mark_pieces(Search *search, FncRange block) {
     memset((void *)search->behind, 0, BLOCK_SIDES * sizeof(FncPiece *));
-    EACH(piece, search->grid->snapped.pieces) {
+    FNC_EACH(piece, search->grid->snapped.pieces) {
         for (int side = 0; side < 6; side++) {
             int node = (side % 2 ? piece->range.low : piece->range.high)[side / 2];
             FncRange layer = fnc_range_common(fnc_range_facing(piece->range, side, node), block);
@@ -133,7 +133,7 @@ static void mark_pieces(Search *search, FncRange block) {
 }
 
 static void apply_first_vent(const FncGrid *grid, const int cell[3], FncWall *wall) {
-    EACH(placed, grid->snapped.vents) {
+    FNC_EACH(placed, grid->snapped.vents) {
         if (wall->on_obstruction && placed->vent->surface->open) continue;
         if (!fnc_vent_covers(placed, grid->mesh, cell, wall->place.side)) continue;
         wall->surface = placed->vent->surface;

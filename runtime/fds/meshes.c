@@ -40,7 +40,7 @@ static bool is_stretched(const FncDeck *deck, const FncMesh *mesh, int number) {
     static const char *const groups[] = {"TRNX", "TRNY", "TRNZ"};
     for (int axis = 0; axis < 3; axis++) {
         FncRecords records = fnc_records(&deck->namelist, groups[axis]);
-        EACH(record, records) {
+        FNC_EACH(record, records) {
             int target = fnc_get_integer(record, "MESH_NUMBER", 1);
             if (!fnc_get_string(record, "ID") && (target == 0 || target == number)) return true;
         }
@@ -85,7 +85,7 @@ static bool overlap(const FncMesh *a, const FncMesh *b) {
 static void check_meshes(FncDeck *deck) {
     double finest = INFINITY;
     int64_t tiles = 0;
-    EACH(mesh, deck->meshes) finest = fmin(finest, mesh->h);
+    FNC_EACH(mesh, deck->meshes) finest = fmin(finest, mesh->h);
     for (int m = 0; m < deck->meshes.count && !deck->refusal.text[0]; m++) {
         FncMesh *mesh = &deck->meshes.at[m];
         check_cells(deck, mesh, m + 1, finest);
@@ -104,9 +104,9 @@ static void check_meshes(FncDeck *deck) {
 
 void fnc_read_meshes(FncDeck *deck) {
     FncRecords records = fnc_records(&deck->namelist, "MESH");
-    EACH(record, records) {
+    FNC_EACH(record, records) {
         FncBoxes boxes = fnc_read_boxes(deck, record, deck->meshes.count, FNC_MOST_MESHES);
-        EACH(box, boxes) add_mesh(deck, record, *box);
+        FNC_EACH(box, boxes) add_mesh(deck, record, *box);
     }
     if (!deck->namelist.fault->text[0]) check_meshes(deck);
 }

@@ -174,7 +174,7 @@ static bool scan_items(Scanner *s, FncRecord *record) {
 /* Why FDS takes the line, whose '&' is at `mark`, for a comment; NULL if it reads it. */
 static const char *why_skipped(const Scanner *s, const char *mark, const char *group) {
     if (*s->line_start == '\xef') return "the file starts with a byte-order mark";
-    if (s->line_start + strspn(s->line_start, " ") != mark) return "it is indented with a tab";
+    if (s->line_start + strspn(s->line_start, " ") != mark) return "a tab or CR comes before it";
     if (mark - s->line_start >= LAST_RECORD_COLUMN) return "it starts after column 72";
     return strncmp(mark + 1, group, 4) ? "its name is not in upper case" : NULL;
 }
@@ -183,7 +183,7 @@ static const char *why_skipped(const Scanner *s, const char *mark, const char *g
 static bool scan_line(Scanner *s, FncRecord *record) {
     const char *mark = s->line == 1 ? fnc_after(s->next, "\xef\xbb\xbf") : NULL;
     if (!mark) mark = s->next;
-    mark += strspn(mark, " \t");
+    mark += strspn(mark, " \t\r");
     if (*mark != '&') return true;
     const char *name = upper_case(fnc_format(s->arena, "%.4s", mark + 1));
     int group = fnc_find_name(group_names, FNC_COUNT(group_names), name);
@@ -228,6 +228,8 @@ static bool scan_file(Scanner s, bool included) {
     if (strlen(s.next) != size)
         return fnc_fail(s.err, "%s: not a deck: it has zero bytes, as binary and UTF-16 files do",
                         s.path);
+    if (strstr(s.next, "\r&") && !strchr(s.next, '\n'))
+        return fnc_fail(s.err, "%s: its lines end with CR alone; FDS needs LF or CRLF", s.path);
     for (; *s.next && !(included && fnc_after(s.next, "&TAIL ")); skip_line(&s)) {
         FncRecord record = {0};
         if (included && fnc_after(s.next, "&HEAD ")) continue;

@@ -3,7 +3,6 @@
 
 #include "ir/base/error.h"
 #include "ir/base/text.h"
-#include "runtime/fds/each.h"
 
 typedef struct {
     const char *text; /* NULL leaves the element as it is */

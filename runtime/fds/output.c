@@ -46,7 +46,7 @@ static bool same_field(const FncSmvFile *a, const FncSmvFile *b) {
 
 /* Groups the boundary files, and the slices that have a value for every corner of their mesh. */
 static void gather_fields(FncOutputFiles *files, const FncSmv *smv) {
-    EACH(entry, smv->files) {
+    FNC_EACH(entry, smv->files) {
         const FncMesh *mesh = files->layout->grids[entry->mesh].mesh;
         if (!entry->boundary && (entry->cell_centred || !fills_mesh(&entry->nodes, mesh))) continue;
         int f = 0;
@@ -121,7 +121,7 @@ static int first_gap(const FncOutputFiles *files, const Field *field) {
 /* A cell-centred boundary file takes the plain name unless the run has it on corners too. */
 static const char *name_field(const FncOutputFiles *files, const FncSmvFile *entry) {
     bool twin = false;
-    EACH(other, files->fields)
+    FNC_EACH(other, files->fields)
         twin |= entry->cell_centred && other->first->boundary && !other->first->cell_centred &&
                 fnc_same(other->first->quantity, entry->quantity);
     bool renamed = fnc_same(entry->quantity, "NET HEAT FLUX"); /* after FDS 6.7.5 */
@@ -135,7 +135,7 @@ static const char *name_field(const FncOutputFiles *files, const FncSmvFile *ent
 static void keep_whole_fields(FncOutput *output, const FncSmv *smv, FncNames *notes) {
     FncOutputFiles *files = output->files;
     __typeof__(files->fields) kept = {0};
-    EACH(field, files->fields) {
+    FNC_EACH(field, files->fields) {
         const FncSmvFile *entry = field->first;
         int gap = first_gap(files, field);
         if (gap >= 0) {
@@ -161,7 +161,7 @@ static bool open_output(FncOutput *output, const FncSmv *smv, FncNames *notes, F
         return fnc_fail(
             err, "%s: lists no volume slice and no boundary file. FDS writes one with\n%s",
             smv->path, fnc_quantity_request(files->arena, "TEMPERATURE", false, &layout->geometry));
-    EACH(field, files->fields)
+    FNC_EACH(field, files->fields)
         for (Part *part = field->parts; part < field->parts + files->meshes; part++)
             if (part->entry) FNC_TRY(open_part(files, part, err));
     keep_whole_fields(output, smv, notes);

@@ -58,7 +58,7 @@ bool fnc_match_patches(const FncLayout *layout, const FncGrid *grid, const FncFr
 
 bool fnc_recover_faces(FncSuppliers suppliers, const FncFrameFile *file, bool cell_centred,
                        const float *words, float *values, FncError *err) {
-    EACH(supplier, suppliers) {
+    FNC_EACH(supplier, suppliers) {
         const FncCornerRule *rule = &supplier->rule;
         const float *stored = words + file->patches.at[supplier->patch].first;
         double miss = cell_centred ? 0 : fnc_corner_rule_invert(rule, stored, supplier->recovered);

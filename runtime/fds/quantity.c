@@ -1,7 +1,6 @@
 #include "runtime/fds/quantity.h"
 
 #include "ir/base/text.h"
-#include "runtime/fds/each.h"
 
 #include <math.h>
 
@@ -29,7 +28,7 @@ const char *fnc_quantity_request(FncArena *arena, const char *name, bool on_face
     if (on_faces) return fnc_format(arena, "&BNDF %s /", quantity);
     double low[3] = {INFINITY, INFINITY, INFINITY};
     double high[3] = {-INFINITY, -INFINITY, -INFINITY};
-    EACH(block, geometry->blocks) {
+    FNC_EACH(block, geometry->blocks) {
         for (int axis = 0; axis < 3; axis++) {
             low[axis] = fmin(low[axis], block->origin[axis]);
             high[axis] = fmax(high[axis], block->origin[axis] + block->cells[axis] * block->h);

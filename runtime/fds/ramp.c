@@ -8,7 +8,7 @@ FncRamp fnc_read_ramp(FncDeck *deck, const FncRecord *user, const char *id) {
     FncRamp ramp = {0};
     if (!id || !fnc_resolve(deck, user, "RAMP", id)) return ramp;
     FncRecords records = fnc_records(&deck->namelist, "RAMP");
-    EACH(record, records) {
+    FNC_EACH(record, records) {
         const char *own = fnc_get_string(record, "ID");
         if (!own || !fnc_same(own, id)) continue;
         const char *driver = fnc_record_sets(record, "DEVC_ID CTRL_ID DEVC_ID_DEP CTRL_ID_DEP");

@@ -69,10 +69,10 @@ static bool store(const FncRecord *record, const FncItem *item, const FncWord *w
 static bool get(const FncRecord *record, const char *name, const Type *type, void *values,
                 int count) {
     bool given = false;
-    EACH(item, record->items) {
+    FNC_EACH(item, record->items) {
         if (!fnc_same(item->name, name)) continue;
         int64_t n = 0;
-        EACH(word, item->words) {
+        FNC_EACH(word, item->words) {
             for (int i = 0; word->text && i < word->repeat; i++) {
                 FNC_TRY(store(record, item, word, n + i, type, values, count));
                 given = true;
@@ -132,16 +132,16 @@ static bool is_among(const char *name, const char *names) {
 }
 
 const char *fnc_record_sets(const FncRecord *record, const char *names) {
-    EACH(item, record->items) {
+    FNC_EACH(item, record->items) {
         if (!is_among(item->name, names)) continue;
-        EACH(word, item->words)
+        FNC_EACH(word, item->words)
             if (is_set(word)) return item->name;
     }
     return NULL;
 }
 
 const FncRecord *fnc_find_record(FncRecords records, const char *id) {
-    EACH(record, records) {
+    FNC_EACH(record, records) {
         const char *own = fnc_get_string(record, "ID");
         if (own && fnc_same(own, id)) return record;
     }

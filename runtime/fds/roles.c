@@ -22,7 +22,7 @@ static void spread_to_corners(FncArena *arena, FncFuel *fuel, const FncWall *wal
 }
 
 static FncFuel *fuel_of(FncArena *arena, FncFuels *fuels, const FncSurface *surface) {
-    EACH(fuel, *fuels)
+    FNC_EACH(fuel, *fuels)
         if (fuel->surface == surface) return fuel;
     FNC_PUSH(arena, *fuels, {surface, .role = surface->ignites ? FNC_PMMA : FNC_IGNITOR});
     return &fuels->at[fuels->count - 1];
@@ -36,12 +36,12 @@ static bool same_species(const FncFuel *a, const FncFuel *b) {
 static void choose_fireline(FncFuels fuels) {
     const FncFuel *largest = NULL;
     bool several_species = false;
-    EACH(fuel, fuels) {
+    FNC_EACH(fuel, fuels) {
         if (fuel->role == FNC_PMMA) continue;
         several_species |= largest && !same_species(fuel, largest);
         if (!largest || fuel->area > largest->area) largest = fuel;
     }
-    EACH(fuel, fuels)
+    FNC_EACH(fuel, fuels)
         if (fuel == largest ||
             (several_species && fuel->role != FNC_PMMA && same_species(fuel, largest)))
             fuel->role = FNC_FIRELINE;
@@ -50,7 +50,7 @@ static void choose_fireline(FncFuels fuels) {
 FncFuels fnc_find_fuels(const FncLayout *layout) {
     FncArena *arena = layout->deck->arena;
     FncFuels fuels = {0};
-    EACH(wall, layout->walls) {
+    FNC_EACH(wall, layout->walls) {
         if (!wall->surface->ignites && wall->surface->heat_release <= 0) continue;
         const FncBlock *block = &layout->geometry.blocks.at[wall->place.block];
         FncFuel *fuel = fuel_of(arena, &fuels, wall->surface);
@@ -63,10 +63,10 @@ FncFuels fnc_find_fuels(const FncLayout *layout) {
 
 FncNames fnc_role_species(FncArena *arena, FncFuels fuels, FncFuelRole role) {
     FncNames names = {0};
-    EACH(fuel, fuels) {
+    FNC_EACH(fuel, fuels) {
         const char *species = fuel->surface->species;
         bool counts = fuel->role == role && fuel->surface->heat_release > 0;
-        EACH(other, fuels) counts &= other->role >= role || !same_species(fuel, other);
+        FNC_EACH(other, fuels) counts &= other->role >= role || !same_species(fuel, other);
         if (counts && fnc_find_name(names.at, names.count, species) < 0)
             FNC_PUSH(arena, names, species);
     }

@@ -92,7 +92,7 @@ static void add_remainder(FncArena *arena, FncSnapped *snapped, FncPiece piece, 
 
 /* Cuts the pieces from `first` on. They are all of one obstruction, so their order is free. */
 static void cut_holes(const FncDeck *deck, const FncMesh *mesh, FncSnapped *snapped, int first) {
-    EACH(hole, deck->holes) {
+    FNC_EACH(hole, deck->holes) {
         FncRange gap;
         if (!snap_box(mesh, hole, &gap)) continue;
         for (int i = snapped->pieces.count - 1; i >= first; i--) {
@@ -135,13 +135,13 @@ bool fnc_vent_covers(const FncPlacedVent *placed, const FncMesh *mesh, const int
 
 FncSnapped fnc_snap(const FncDeck *deck, const FncMesh *mesh) {
     FncSnapped snapped = {0};
-    EACH(obstruction, deck->obstructions) {
+    FNC_EACH(obstruction, deck->obstructions) {
         FncPiece piece;
         if (!snap_obstruction(mesh, obstruction, &piece)) continue;
         FNC_PUSH(deck->arena, snapped.pieces, piece);
         cut_holes(deck, mesh, &snapped, snapped.pieces.count - 1);
     }
-    EACH(vent, deck->vents) {
+    FNC_EACH(vent, deck->vents) {
         FncPlacedVent placed;
         if (snap_vent(mesh, vent, &placed)) FNC_PUSH(deck->arena, snapped.vents, placed);
     }

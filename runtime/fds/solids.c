@@ -34,9 +34,9 @@ static void read_sides(FncDeck *deck, const FncRecord *record, const FncSurface 
 void fnc_read_solids(FncDeck *deck) {
     bool thicken = false;
     FncRecords records = fnc_records(&deck->namelist, "MISC");
-    EACH(misc, records) thicken = fnc_get_flag(misc, "THICKEN_OBSTRUCTIONS", thicken);
+    FNC_EACH(misc, records) thicken = fnc_get_flag(misc, "THICKEN_OBSTRUCTIONS", thicken);
     records = fnc_records(&deck->namelist, "OBST");
-    EACH(record, records) {
+    FNC_EACH(record, records) {
         if (fnc_record_sets(record, "SHAPE"))
             fnc_blame(&deck->refusal, record, "SHAPE is not supported; fnc needs boxes");
         if (!fnc_is_present(deck, record)) continue;
@@ -45,16 +45,16 @@ void fnc_read_solids(FncDeck *deck) {
                                       .overlays = fnc_get_flag(record, "OVERLAY", true)};
         read_sides(deck, record, obstruction.surfaces);
         FncBoxes boxes = fnc_read_boxes(deck, record, deck->obstructions.count, FNC_MOST_BOXES);
-        EACH(box, boxes) {
+        FNC_EACH(box, boxes) {
             obstruction.box = *box;
             FNC_PUSH(deck->arena, deck->obstructions, obstruction);
         }
     }
     records = fnc_records(&deck->namelist, "HOLE");
-    EACH(record, records) {
+    FNC_EACH(record, records) {
         if (!fnc_is_present(deck, record)) continue;
         FncBoxes boxes = fnc_read_boxes(deck, record, deck->holes.count, FNC_MOST_BOXES);
-        EACH(box, boxes) FNC_PUSH(deck->arena, deck->holes, *box);
+        FNC_EACH(box, boxes) FNC_PUSH(deck->arena, deck->holes, *box);
     }
 }
 
@@ -94,7 +94,7 @@ static int thinnest_axis(const FncBox *box) {
 
 void fnc_read_vents(FncDeck *deck) {
     FncRecords records = fnc_records(&deck->namelist, "VENT");
-    EACH(record, records) {
+    FNC_EACH(record, records) {
         if (fnc_record_sets(record, "SPREAD_RATE"))
             fnc_blame(&deck->refusal, record, "SPREAD_RATE makes the fire spread by rule");
         if (!fnc_is_present(deck, record)) continue;
@@ -107,7 +107,7 @@ void fnc_read_vents(FncDeck *deck) {
             continue;
         }
         FncBoxes boxes = fnc_read_boxes(deck, record, deck->vents.count, FNC_MOST_BOXES);
-        EACH(box, boxes) {
+        FNC_EACH(box, boxes) {
             vent.box = *box;
             vent.axis = thinnest_axis(box);
             if (box->high[vent.axis] - box->low[vent.axis] > 1e-6)

@@ -41,7 +41,7 @@ static const char *fuel_of(const FncRecord *reaction) {
 /* The reaction that burns `species`, or the first for NULL. */
 static const FncRecord *find_reaction(const FncDeck *deck, const char *species) {
     FncRecords reactions = fnc_records(&deck->namelist, "REAC");
-    EACH(reaction, reactions)
+    FNC_EACH(reaction, reactions)
         if (!species || fnc_same(fuel_of(reaction), species)) return reaction;
     return NULL;
 }
@@ -70,7 +70,7 @@ static void read_release(FncDeck *deck, const FncRecord *record, FncSurface *sur
     surface->heat_release *= fnc_get_real(record, "AREA_MULTIPLIER", 1);
     double tau = 1;
     FncRecords settings = fnc_records(&deck->namelist, "MISC");
-    EACH(misc, settings) tau = fnc_get_real(misc, "TAU_DEFAULT", tau);
+    FNC_EACH(misc, settings) tau = fnc_get_real(misc, "TAU_DEFAULT", tau);
     surface->ramp =
         fnc_read_ramp(deck, record, fnc_get_string(record, by_flux ? "RAMP_MF" : "RAMP_Q"));
     surface->ramp.start = deck->begin;
@@ -100,18 +100,18 @@ static FncSurface read_surface(FncDeck *deck, const FncRecord *record) {
 }
 
 static const FncSurface *find_surface(const FncDeck *deck, const char *id) {
-    EACH(surface, deck->surfaces)
+    FNC_EACH(surface, deck->surfaces)
         if (fnc_same(surface->id, id)) return surface;
     return NULL;
 }
 
 void fnc_read_surfaces(FncDeck *deck) {
     FncRecords records = fnc_records(&deck->namelist, "SURF");
-    EACH(record, records) FNC_PUSH(deck->arena, deck->surfaces, read_surface(deck, record));
+    FNC_EACH(record, records) FNC_PUSH(deck->arena, deck->surfaces, read_surface(deck, record));
     FNC_PUSH(deck->arena, deck->surfaces, {.id = "INERT", .emissivity = usual_emissivity});
     FNC_PUSH(deck->arena, deck->surfaces, {.id = "OPEN", .open = true});
     deck->default_surface = find_surface(deck, "INERT");
-    EACH(record, records)
+    FNC_EACH(record, records)
         if (fnc_get_flag(record, "DEFAULT", false))
             deck->default_surface = fnc_use_surface(deck, record, fnc_get_string(record, "ID"));
 }

@@ -77,7 +77,7 @@ static bool check_ends(const FncDeck *deck, const FncTimeline *timelines, int co
 bool fnc_shared_times(const FncDeck *deck, const FncTimeline *timelines, int count, FncTimes *times,
                       FncNames *notes, FncError *err) {
     FNC_TRY(check_ends(deck, timelines, count, notes, err));
-    EACH(stamp, timelines->stamps) {
+    FNC_EACH(stamp, timelines->stamps) {
         bool shared = true;
         for (int i = 1; i < count; i++)
             shared &= fnc_timeline_find(&timelines[i], stamp->time) >= 0;

@@ -12,7 +12,7 @@ void fnc_read_wind(FncDeck *deck) {
     FncWind *wind = &deck->wind;
     wind->direction = 270;
     FncRecords records = fnc_records(&deck->namelist, "WIND");
-    EACH(record, records) {
+    FNC_EACH(record, records) {
         fnc_get_reals(record, "SPEED", &wind->speed, 1);
         fnc_get_reals(record, "DIRECTION", &wind->direction, 1);
         fnc_get_reals(record, "U0", &wind->velocity[0], 1);
