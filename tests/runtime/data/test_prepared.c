@@ -1,0 +1,226 @@
+#include "runtime/data/compact.h"
+#include "runtime/data/prepared.h"
+#include "tests/runtime/fds/fake_run.h"
+
+#include <float.h>
+#include <glob.h>
+#include <hdf5.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+/* HDF5 1.10 loses memory of its own when a checksum fails. The tests count our handles instead. */
+const char *__lsan_default_suppressions(void) { return "leak:libhdf5"; }
+
+static const char *prepare(Scratch *s, FncRun *run, const char *name, FncPrepareOptions options) {
+    FncError err;
+    if (!fnc_run_prepare(run, in_scratch(s, name), options, &err)) fail_msg("%s", err.text);
+    return in_scratch(s, name);
+}
+
+static const char *prepare_fake_run(Scratch *s, const char *name, FncPrepareOptions options) {
+    return prepare(s, open_run(s, write_run(s), WITH_STRIP), name, options);
+}
+
+static void assert_same_values(Scratch *s, FncRun *a, FncRun *b, const char *name, FncSpace space,
+                               int shift) {
+    for (int frame = 0; frame < fnc_run_frames(b); frame++)
+        assert_memory_equal(read_values(s, a, name, space, frame + shift),
+                            read_values(s, b, name, space, frame),
+                            (size_t)rows_of(a, space) * sizeof(float));
+}
+
+static void an_exact_file_reads_as_its_run(void **state) {
+    Scratch *s = *state;
+    const char *path =
+        prepare_fake_run(s, "no-extension", (FncPrepareOptions){.first_frame = 1, .frames = 3});
+    for (int strip = 0; strip < 2; strip++) {
+        FncRun *run = open_run(s, s->folder, strip ? WITH_STRIP : NO_STRIP);
+        FncRun *file = open_run(s, path, strip ? WITH_STRIP : NO_STRIP);
+        assert_int_equal(fnc_run_frames(file), 3);
+        assert_same_geometry(fnc_run_geometry(run), fnc_run_geometry(file));
+        static const char *const names[] = {"TEMPERATURE", "fireline SOURCE", "ignitor SOURCE",
+                                            "fireline MASS FRACTION", "ignitor MASS FRACTION"};
+        for (int i = 0; i < FNC_COUNT(names); i++)
+            assert_same_values(s, run, file, names[i], CORNERS, 1);
+        assert_same_values(s, run, file, "WALL TEMPERATURE", FACES, 1);
+        assert_same_values(s, run, file, "WIND V", FNC_ONE, 1);
+        assert_same_values(s, run, file, "TIME", FNC_ONE, 1);
+        assert_unreadable(s, file, "pmma MASS FRACTION", CORNERS, 0, "SPEC_ID='MMA'");
+    }
+}
+
+static void a_compact_file_keeps_its_bound_and_its_faces(void **state) {
+    Scratch *s = *state;
+    FncRun *file =
+        open_run(s, prepare_fake_run(s, "a.h5", (FncPrepareOptions){.compact = true}), WITH_STRIP);
+    FncRun *run = s->runs.at[0];
+    float *exact = read_values(s, run, "TEMPERATURE", CORNERS, 3);
+    float *coded = read_values(s, file, "TEMPERATURE", CORNERS, 3);
+    for (int row = 0; row < rows_of(run, CORNERS); row++)
+        assert_near(coded[row], exact[row], FNC_COMPACT_TOLERANCE * hypot(exact[row] - 20, 50));
+    assert_same_values(s, run, file, "WALL TEMPERATURE", FACES, 0);
+}
+
+static void codes_keep_the_bound_at_every_size(void **state) {
+    enum { COUNT = 5000 };
+    Scratch *s = *state;
+    float values[COUNT] = {0};
+    int16_t codes[COUNT];
+    for (int i = 1; i < COUNT; i++)
+        values[i] = (float)((i % 2 ? 1 : -1) * pow(10, 20 * fnc_random(1, (uint64_t)i) - 12));
+    static const double tolerances[] = {5e-4, FNC_COMPACT_TOLERANCE, 0.1};
+    FncCoding coding;
+    for (int t = 0; t < FNC_COUNT(tolerances); t++) {
+        assert_true(fnc_choose_coding("kg/kg", tolerances[t], &coding));
+        assert_true(fnc_encode(coding, values, COUNT, codes));
+        const float *table = fnc_decoding_table(&s->arena, coding);
+        assert_near(table[codes[0]], 0, 0);
+        for (int i = 0; i < COUNT; i++)
+            assert_near(table[codes[i]], values[i],
+                        (tolerances[t] + FLT_EPSILON) * hypot(values[i], coding.scale));
+    }
+    assert_true(fnc_choose_coding("C", 5e-4, &coding));
+    assert_false(fnc_encode(coding, (float[]){1e30F}, 1, codes));
+    assert_false(fnc_choose_coding("furlongs", 0.01, &coding));
+}
+
+static char *bytes_of(Scratch *s, const char *path, size_t *size) {
+    FncError err;
+    return fnc_read_file(&s->arena, path, 1 << 24, size, &err);
+}
+
+static void one_run_gives_the_same_bytes_later(void **state) {
+    Scratch *s = *state;
+    size_t sizes[2];
+    char *first = bytes_of(s, prepare_fake_run(s, "a.h5", (FncPrepareOptions){0}), &sizes[0]);
+    sleep(1); /* HDF5's time stamps count seconds */
+    char *second = bytes_of(s, prepare_fake_run(s, "a.h5", (FncPrepareOptions){0}), &sizes[1]);
+    assert_int_equal(sizes[0], sizes[1]);
+    assert_memory_equal(first, second, sizes[0]);
+}
+
+static void assert_leaves_nothing(Scratch *s, FncRun *run, FncPrepareOptions options,
+                                  const char *words) {
+    FncError err;
+    glob_t found;
+    assert_false(fnc_run_prepare(run, in_scratch(s, "out.h5"), options, &err));
+    assert_says(err.text, words);
+    assert_int_equal(glob(in_scratch(s, "out*"), 0, NULL, &found), GLOB_NOMATCH);
+}
+
+static void a_failure_leaves_no_file(void **state) {
+    Scratch *s = *state;
+    FncRun *run = open_run(s, write_run(s), WITH_STRIP);
+    assert_leaves_nothing(s, run, (FncPrepareOptions){.first_frame = 5}, "has frames 0 to 4");
+    assert_leaves_nothing(s, run, (FncPrepareOptions){.frames = 6}, "not 0 to 5");
+    assert_leaves_nothing(s, run, (FncPrepareOptions){.tolerance = 1}, "tolerance must be");
+    assert_leaves_nothing(s, open_run(s, in_scratch(s, "fake.fds"), WITH_STRIP),
+                          (FncPrepareOptions){0}, "a deck has no frames");
+    assert_false(truncate(in_scratch(s, "fake_2.sf"), 20000));
+    assert_leaves_nothing(s, run, (FncPrepareOptions){0}, "fake_2.sf: the file is cut in frame 2");
+}
+
+static void a_full_disk_leaves_no_file(void **state) {
+    Scratch *s = *state;
+    FncRun *run = open_run(s, write_run(s), WITH_STRIP);
+    struct rlimit before;
+    getrlimit(RLIMIT_FSIZE, &before);
+    signal(SIGXFSZ, SIG_IGN);
+    for (rlim_t room = 100; room < 500000; room *= 4) {
+        FncError err;
+        glob_t found;
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, before.rlim_max});
+        bool written = fnc_run_prepare(run, in_scratch(s, "out.h5"), (FncPrepareOptions){0}, &err);
+        setrlimit(RLIMIT_FSIZE, &before);
+        assert_false(written);
+        assert_says(err.text, "out.h5: cannot write");
+        assert_int_equal(glob(in_scratch(s, "out*"), 0, NULL, &found), GLOB_NOMATCH);
+    }
+}
+
+static void damage_is_named_or_harmless(void **state) {
+    Scratch *s = *state;
+    size_t size = 0;
+    char *bytes =
+        bytes_of(s, prepare_fake_run(s, "a.h5", (FncPrepareOptions){.compact = true}), &size);
+    float *expected =
+        read_values(s, open_run(s, in_scratch(s, "a.h5"), WITH_STRIP), "TEMPERATURE", CORNERS, 1);
+    float *values = FNC_NEW(&s->arena, float, 3 * FNC_TILE_ROWS);
+    ssize_t handles = H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL);
+    uint64_t draws = 0;
+    for (int trial = 0; trial < 20; trial++)
+        assert_refused(write_bytes(s, "cut.h5", bytes, (size_t)draw(&draws, (int)size)),
+                       "cut.h5: ");
+    for (int trial = 0; trial < 200; trial++) {
+        int at = draw(&draws, (int)size);
+        bytes[at] ^= 0x10;
+        FncError err;
+        FncRun *run = fnc_run_open(write_bytes(s, "bad.h5", bytes, size), WITH_STRIP, &err);
+        if (run && fnc_run_read(run, "TEMPERATURE", CORNERS, 1, values, &err))
+            assert_memory_equal(values, expected, sizeof(float[3 * FNC_TILE_ROWS]));
+        else
+            assert_says(err.text, "bad.h5: ");
+        fnc_run_close(run);
+        bytes[at] ^= 0x10;
+    }
+    assert_int_equal(H5Fget_obj_count(H5F_OBJ_ALL, H5F_OBJ_ALL), handles);
+}
+
+/* Sets every element of a dataset or, with no dataset, the version. */
+static const char *edited_file(Scratch *s, const char *dataset, int value) {
+    const char *path = prepare_fake_run(s, "a.h5", (FncPrepareOptions){0});
+    int values[1000];
+    for (int i = 0; i < FNC_COUNT(values); i++) values[i] = value;
+    hid_t file = H5Fopen(path, H5F_ACC_RDWR, H5P_DEFAULT);
+    hid_t object =
+        dataset ? H5Dopen2(file, dataset, H5P_DEFAULT) : H5Aopen(file, "version", H5P_DEFAULT);
+    assert_false(dataset ? H5Dwrite(object, H5T_NATIVE_INT, H5S_ALL, H5S_ALL, H5P_DEFAULT, values)
+                         : H5Awrite(object, H5T_NATIVE_INT, values));
+    H5Idec_ref(object);
+    H5Fclose(file);
+    return path;
+}
+
+static void files_from_other_writers_are_checked(void **state) {
+    Scratch *s = *state;
+    assert_refused(edited_file(s, NULL, 2), "has format version 2");
+    assert_refused(edited_file(s, "/time", 1), "ascending");
+    assert_refused(edited_file(s, "/blocks/cells", 17), "block 0 needs");
+    assert_refused(edited_file(s, "/faces/block", 3), "face 0 is not");
+    assert_refused(edited_file(s, "/sources/0000/row", -1), "is no corner");
+    H5Fclose(H5Fcreate(in_scratch(s, "b.h5"), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
+    assert_refused(in_scratch(s, "b.h5"), "not a prepared run");
+}
+
+static void the_sample_shows_the_panel_igniting(void **state) {
+    Scratch *s = *state;
+    FncRun *run = open_run(s, FNC_SOURCE_DIR "/models/sample.h5", NO_STRIP);
+    const FncGeometry *geometry = fnc_run_geometry(run);
+    assert_int_equal(geometry->faces.count, 888);
+    assert_near(fnc_run_time(run, 0), 0, 0);
+    for (int frame = 0; frame < fnc_run_frames(run); frame++) {
+        float *burn = read_values(s, run, "BURNING RATE", FACES, frame);
+        int burning = 0;
+        FNC_EACH(face, geometry->faces) {
+            if (burn[face - geometry->faces.at] == 0) continue;
+            assert_true(has_tag(geometry, face, "pmma"));
+            burning++;
+        }
+        assert_int_equal(burning > 0, fnc_run_time(run, frame) > 5.4);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(an_exact_file_reads_as_its_run),
+        SCRATCH_TEST(a_compact_file_keeps_its_bound_and_its_faces),
+        SCRATCH_TEST(codes_keep_the_bound_at_every_size),
+        SCRATCH_TEST(one_run_gives_the_same_bytes_later),
+        SCRATCH_TEST(a_failure_leaves_no_file),
+        SCRATCH_TEST(damage_is_named_or_harmless),
+        SCRATCH_TEST(files_from_other_writers_are_checked),
+        SCRATCH_TEST(the_sample_shows_the_panel_igniting),
+        SCRATCH_TEST(a_full_disk_leaves_no_file),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,142 @@
+/* A scratch folder for each test, and decks in it. */
+#pragma once
+
+#include "ir/base/file.h"
+#include "ir/base/random.h"
+#include "runtime/data/run.h"
+
+#include <ftw.h>
+#include <math.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#define CORNERS ((FncSpace){.kind = FNC_SPACE_CORNERS})
+#define FACES ((FncSpace){.kind = FNC_SPACE_FACES})
+#define NO_STRIP ((FncRunOptions){.no_ground_strip = true})
+#define WITH_STRIP ((FncRunOptions){0})
+
+typedef struct {
+    FncArena arena;
+    const char *folder;
+    FNC_LIST(FncRun *) runs; /* closed when the test ends */
+} Scratch;
+
+static inline int make_scratch(void **state) {
+    Scratch *s = *state = calloc(1, sizeof *s);
+    const char *base = getenv("TMPDIR");
+    s->folder = mkdtemp(fnc_format(&s->arena, "%s/fnc-données-XXXXXX", base ? base : "/tmp"));
+    return !s->folder;
+}
+
+static inline int remove_entry(const char *path, const struct stat *status, int kind,
+                               struct FTW *walk) {
+    (void)status, (void)kind, (void)walk;
+    return remove(path);
+}
+
+static inline int remove_scratch(void **state) {
+    Scratch *s = *state;
+    FNC_EACH(run, s->runs) fnc_run_close(*run);
+    int result = nftw(s->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    fnc_arena_free(&s->arena);
+    free(s);
+    return result;
+}
+
+#define SCRATCH_TEST(test) cmocka_unit_test_setup_teardown(test, make_scratch, remove_scratch)
+
+#define assert_near(value, expected, slack)                                                        \
+    do {                                                                                           \
+        double value_ = (value), expected_ = (expected);                                           \
+        if (!(fabs(value_ - expected_) <= (slack)))                                                \
+            fail_msg("%.9g is not %.9g", value_, expected_);                                       \
+    } while (0)
+
+#define assert_says(text, words)                                                                   \
+    do {                                                                                           \
+        if (!strstr(text, words)) fail_msg("\"%s\" lacks \"%s\"", text, words);                    \
+    } while (0)
+
+static inline const char *in_scratch(Scratch *s, const char *name) {
+    return fnc_format(&s->arena, "%s/%s", s->folder, name);
+}
+
+static inline const char *write_bytes(Scratch *s, const char *name, const void *bytes,
+                                      size_t size) {
+    const char *path = in_scratch(s, name);
+    FILE *file = fopen(path, "wbe");
+    if (!file || fwrite(bytes, 1, size, file) != size || fclose(file)) abort();
+    return path;
+}
+
+static inline const char *write_text(Scratch *s, const char *name, const char *text) {
+    return write_bytes(s, name, text, strlen(text));
+}
+
+static inline FncRun *open_run(Scratch *s, const char *path, FncRunOptions options) {
+    FncError err;
+    FncRun *run = fnc_run_open(path, options, &err);
+    if (!run) fail_msg("%s", err.text);
+    FNC_PUSH(&s->arena, s->runs, run);
+    return run;
+}
+
+static inline void assert_refused(const char *path, const char *words) {
+    FncError err = {0};
+    FncRun *run = fnc_run_open(path, WITH_STRIP, &err);
+    fnc_run_close(run);
+    if (run) fail_msg("expected \"%s\"", words);
+    assert_says(err.text, words);
+}
+
+static inline int64_t rows_of(const FncRun *run, FncSpace space) {
+    const FncGeometry *geometry = fnc_run_geometry(run);
+    if (fnc_is_one(space)) return 1;
+    return space.kind == FNC_SPACE_FACES ? geometry->faces.count
+                                         : geometry->blocks.count * FNC_TILE_ROWS;
+}
+
+static inline float *read_values(Scratch *s, FncRun *run, const char *name, FncSpace space,
+                                 int frame) {
+    FncError err;
+    float *values = FNC_NEW(&s->arena, float, rows_of(run, space));
+    memset(values, 0xff, (size_t)rows_of(run, space) * sizeof *values); /* NaN, until written */
+    if (!fnc_run_read(run, name, space, frame, values, &err)) fail_msg("%s", err.text);
+    return values;
+}
+
+static inline void assert_unreadable(Scratch *s, FncRun *run, const char *name, FncSpace space,
+                                     int frame, const char *words) {
+    FncError err = {0};
+    float *values = FNC_NEW(&s->arena, float, rows_of(run, space));
+    assert_false(fnc_run_read(run, name, space, frame, values, &err));
+    assert_says(err.text, words);
+}
+
+static inline bool has_tag(const FncGeometry *geometry, const FncFace *face, const char *tag) {
+    int bit = fnc_find_name(geometry->tags.at, geometry->tags.count, tag);
+    assert_true(bit >= 0);
+    return bit >= 0 && face->tags >> bit & 1;
+}
+
+static inline int count_tagged(const FncGeometry *geometry, const char *tag) {
+    int count = 0;
+    FNC_EACH(face, geometry->faces) count += has_tag(geometry, face, tag);
+    return count;
+}
+
+static inline void assert_same_geometry(const FncGeometry *a, const FncGeometry *b) {
+    assert_int_equal(a->blocks.count, b->blocks.count);
+    assert_int_equal(a->faces.count, b->faces.count);
+    assert_memory_equal(a->blocks.at, b->blocks.at, (size_t)a->blocks.count * sizeof(FncBlock));
+    assert_memory_equal(a->faces.at, b->faces.at, (size_t)a->faces.count * sizeof(FncFace));
+}
+
+/* From 0 to `count` - 1; `draws` is the seed, and counts on. */
+static inline int draw(uint64_t *draws, int count) {
+    return (int)(fnc_random_bits(1, (*draws)++) % (uint64_t)count);
+}
