@@ -40,7 +40,7 @@ endif()
 
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
   kernels/cpu/* kernels/cuda/*)
-file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.h ir/tile.h)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.h ir/tile.h ir/entry.h)
 list(APPEND embedded ${headers})
 list(FILTER embedded INCLUDE REGEX "\\.(c|h|cu|cuh|inc)$")
 foreach(path ${embedded})

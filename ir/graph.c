@@ -45,7 +45,8 @@ static uint64_t hash_text(uint64_t hash, const char *text) {
 }
 
 static uint64_t hash_node(const FncNode *node) {
-    uint64_t hash = hash_text(hash_text((uint64_t)node->attr.number, node->op->name), node->attr.name);
+    uint64_t hash =
+        hash_text(hash_text((uint64_t)node->attr.number, node->op->name), node->attr.name);
     for (int i = 0; i < node->arity; i++) hash = fnc_random_bits(hash, (uint64_t)node->in[i]->id);
     for (int i = 0; i < node->attr.count; i++) {
         uint64_t bits = 0;
@@ -91,8 +92,9 @@ static const char *node_fault(FncArena *arena, const FncNode *node) {
 FncNode *fnc_node(FncGraph *g, FncNode like) {
     if (g->failed) return placeholder(g);
     if (g->nodes.count >= FNC_MOST_NODES)
-        return fnc_graph_fail(g, "the graph has over %d operations; use fewer layers or a shorter window",
-                              FNC_MOST_NODES);
+        return fnc_graph_fail(
+            g, "the graph has over %d operations; use fewer layers or a shorter window",
+            FNC_MOST_NODES);
     const char *fault = node_fault(g->arena, &like);
     if (fault) return fnc_graph_fail(g, "%s: %s", like.op->name, fault);
     if (2 * g->nodes.count >= g->table_size) {
@@ -140,23 +142,28 @@ bool *fnc_live_nodes(const FncGraph *g) {
     return live;
 }
 
-FncGraph *fnc_rewrite(const FncGraph *old, FncRewrite *rule, void *context) {
-    FncGraph *g = fnc_graph_new(old->arena);
-    g->failed = old->failed;
-    g->error = old->error;
-    if (g->failed) return g;
+void fnc_rewrite_into(FncGraph *g, const FncGraph *old, FncRewrite *rule, void *context,
+                      FncNode **made) {
     const bool *live = fnc_live_nodes(old);
-    FncNode **made = FNC_NEW(g->arena, FncNode *, old->nodes.count);
-    for (int id = 0; id < old->nodes.count && !g->failed; id++) {
+    for (int id = 0; id < old->nodes.count; id++) {
         const FncNode *node = old->nodes.at[id];
         if (!live[id]) continue;
         FncNode **in = FNC_NEW(g->arena, FncNode *, node->arity);
         for (int i = 0; i < node->arity; i++) in[i] = made[node->in[i]->id];
         g->origin = node->origin;
-        made[id] = rule ? rule(g, node, in, context) : NULL;
+        made[id] = rule && !g->failed ? rule(g, node, in, context) : NULL;
         if (!made[id]) made[id] = fnc_rebuild(g, node, in);
     }
-    if (!g->failed) FNC_EACH(output, old->outputs) fnc_add_output(g, output->name, made[output->node->id]);
+}
+
+FncGraph *fnc_rewrite(const FncGraph *old, FncRewrite *rule, void *context) {
+    FncGraph *g = fnc_graph_new(old->arena);
+    g->failed = old->failed;
+    g->error = old->error;
+    if (g->failed) return g;
+    FncNode **made = FNC_NEW(g->arena, FncNode *, old->nodes.count);
+    fnc_rewrite_into(g, old, rule, context, made);
+    FNC_EACH(output, old->outputs) fnc_add_output(g, output->name, made[output->node->id]);
     return g;
 }
 
@@ -170,13 +177,17 @@ bool fnc_verify(const FncGraph *g, FncError *err) {
         const FncNode *node = g->nodes.at[id];
         const char *fault = node_fault(g->arena, node);
         for (int i = 0; i < node->arity; i++)
-            if (!holds(g, node->in[i]) || node->in[i]->id >= id) fault = "an input does not come before it";
+            if (!holds(g, node->in[i]) || node->in[i]->id >= id)
+                fault = "an input does not come before it";
         if (node->op->keeps_f32 && node->type.dtype != FNC_F32) fault = "it must stay in f32";
-        if (fault) return fnc_fail_at(err, node->origin.at, "%%%d, %s: %s", id, node->op->name, fault);
+        if (fault)
+            return fnc_fail_at(err, node->origin.at, "%%%d, %s: %s", id, node->op->name, fault);
     }
     FNC_EACH(output, g->outputs) {
-        if (!holds(g, output->node)) return fnc_fail(err, "output '%s' is not in the graph", output->name);
-        if (output->node->type.dtype != FNC_F32) return fnc_fail(err, "output '%s' must be f32", output->name);
+        if (!holds(g, output->node))
+            return fnc_fail(err, "output '%s' is not in the graph", output->name);
+        if (output->node->type.dtype != FNC_F32)
+            return fnc_fail(err, "output '%s' must be f32", output->name);
     }
     return true;
 }

@@ -93,6 +93,9 @@ bool *fnc_live_nodes(const FncGraph *g);
  * returns what replaces it, or NULL to keep it. With no rule this only drops dead nodes. */
 typedef FncNode *FncRewrite(FncGraph *g, const FncNode *old, FncNode *const *in, void *context);
 FncGraph *fnc_rewrite(const FncGraph *old, FncRewrite *rule, void *context);
+/* The same into a graph that exists, adding no outputs. `made` gets the replacements, by old id. */
+void fnc_rewrite_into(FncGraph *g, const FncGraph *old, FncRewrite *rule, void *context,
+                      FncNode **made);
 
 /* Checks order, every type rule and the outputs. */
 bool fnc_verify(const FncGraph *g, FncError *err);

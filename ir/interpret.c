@@ -14,7 +14,8 @@ FncValues *fnc_interpret(FncArena *arena, const FncGraph *g, FncWorld *world) {
     FncArena *owners = FNC_NEW(&scratch, FncArena, count);
     int *last_use = FNC_NEW(&scratch, int, count);
     for (int id = 0; id < count; id++)
-        for (int i = 0; live[id] && i < g->nodes.at[id]->arity; i++) last_use[g->nodes.at[id]->in[i]->id] = id;
+        for (int i = 0; live[id] && i < g->nodes.at[id]->arity; i++)
+            last_use[g->nodes.at[id]->in[i]->id] = id;
     FNC_EACH(output, g->outputs) last_use[output->node->id] = count;
 
     for (int id = 0; id < count; id++) {
@@ -23,7 +24,8 @@ FncValues *fnc_interpret(FncArena *arena, const FncGraph *g, FncWorld *world) {
         FncValues *in = FNC_NEW(&scratch, FncValues, node->arity), *out = &values[id];
         for (int i = 0; i < node->arity; i++) in[i] = values[node->in[i]->id];
         *out = (FncValues){.rows = rows_of(world, node->type.rows), .width = node->type.width};
-        out->at = FNC_NEW(last_use[id] == count ? arena : &owners[id], double, out->rows * out->width);
+        out->at =
+            FNC_NEW(last_use[id] == count ? arena : &owners[id], double, out->rows * out->width);
         if (node->op->evaluate) node->op->evaluate(world, node, in, out);
         for (int i = 0; i < node->arity; i++)
             if (last_use[node->in[i]->id] == id) fnc_arena_free(&owners[node->in[i]->id]);

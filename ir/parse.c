@@ -78,7 +78,8 @@ static FncSpace space(Parser *p) {
     if (made.kind != FNC_SPACE_CORNERS && made.kind != FNC_SPACE_FACES) {
         expect(p, "(");
         made.size = made.kind == FNC_SPACE_FIXED ? whole_number(p, FNC_WIDEST) : number(p);
-        if (made.kind != FNC_SPACE_SPILL && !(made.size > 0 && isfinite(made.size))) fail(p, "a positive size");
+        if (made.kind != FNC_SPACE_SPILL && !(made.size > 0 && isfinite(made.size)))
+            fail(p, "a positive size");
         expect(p, ")");
     }
     if (take(p, ".")) made.form = (FncForm)CHOICE(p, fnc_form_names, "rows, padded or rim");

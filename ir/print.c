@@ -61,7 +61,8 @@ void fnc_print_dot(FILE *out, const FncGraph *g) {
                 fnc_space_name(&arena, node->type.rows), node->type.width);
         print_string(out, name ? name : "");
         fputs("];\n", out);
-        for (int i = 0; i < node->arity; i++) fprintf(out, "  n%d -> n%d;\n", node->in[i]->id, node->id);
+        for (int i = 0; i < node->arity; i++)
+            fprintf(out, "  n%d -> n%d;\n", node->in[i]->id, node->id);
     }
     FNC_EACH(output, g->outputs) {
         fprintf(out, "  n%d -> ", output->node->id);

@@ -67,12 +67,14 @@ static const char *pool_fault(FncSpace from, FncSpace to) {
 }
 
 static const char *join_fault(FncSpace from, FncSpace to) {
-    if (to.kind == FNC_SPACE_CORNERS && (from.kind == FNC_SPACE_LEVEL || from.kind == FNC_SPACE_NODES))
+    if (to.kind == FNC_SPACE_CORNERS &&
+        (from.kind == FNC_SPACE_LEVEL || from.kind == FNC_SPACE_NODES))
         return NULL;
     if (to.kind == FNC_SPACE_LEVEL && from.kind == FNC_SPACE_POOLED && from.size == to.size)
         return NULL;
     if (to.kind == FNC_SPACE_NODES && fnc_same_space(from, to)) return NULL;
-    if ((to.kind == FNC_SPACE_LEVEL || to.kind == FNC_SPACE_NODES) && from.kind == FNC_SPACE_CORNERS)
+    if ((to.kind == FNC_SPACE_LEVEL || to.kind == FNC_SPACE_NODES) &&
+        from.kind == FNC_SPACE_CORNERS)
         return NULL;
     return "join makes a level from corners and its pooled rows, or corners from levels";
 }

@@ -22,7 +22,9 @@ enum {
     FNC_RIM_ROWS = FNC_PADDED * FNC_RING + 2 * FNC_PLANE,
 };
 
-FNC_INLINE int fnc_in_plane(int y, int x) { return (unsigned)y < FNC_SIDE && (unsigned)x < FNC_SIDE; }
+FNC_INLINE int fnc_in_plane(int y, int x) {
+    return (unsigned)y < FNC_SIDE && (unsigned)x < FNC_SIDE;
+}
 
 /* Congruent to 17 y + x modulo 2 (and, but for three slots, modulo 8), so that a ring row takes the
  * shared-memory banks of the plane row that it stands in for. */

@@ -36,7 +36,8 @@ const char *fnc_draft_path(FncArena *arena, const char *path) {
 
 bool fnc_publish(const char *draft, const char *path, FncError *err) {
     int file = open(draft, O_RDONLY | O_CLOEXEC);
-    bool good = (file >= 0 && !fsync(file) && !rename(draft, path)) || fail_system(err, path, "write");
+    bool good =
+        (file >= 0 && !fsync(file) && !rename(draft, path)) || fail_system(err, path, "write");
     if (file >= 0) close(file);
     if (!good) unlink(draft);
     return good;

@@ -6,14 +6,14 @@
 #include <stdlib.h>
 
 char *fnc_format(FncArena *arena, const char *format, ...) {
+    char *made = NULL;
     va_list args;
     va_start(args, format);
-    size_t size = (size_t)vsnprintf(NULL, 0, format, args) + 1;
+    int length = vasprintf(&made, format, args);
     va_end(args);
-    char *text = fnc_alloc(arena, size, 1);
-    va_start(args, format);
-    vsnprintf(text, size, format, args);
-    va_end(args);
+    if (length < 0) abort();
+    char *text = fnc_copy(arena, made, (size_t)length + 1, 1);
+    free(made);
     return text;
 }
 

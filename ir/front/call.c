@@ -18,16 +18,20 @@ static FncValue apply_scalar(FncFront *front, const FncOp *op, const FncArgument
         numbers[i] = args[i].value.number;
     }
     if (known && !isfinite(op->scalar(numbers)))
-        return fnc_fail_value(front, at, fnc_format(front->arena, "%s: the result is not finite; check the operands", op->name));
+        return fnc_fail_value(
+            front, at,
+            fnc_format(front->arena, "%s: the result is not finite; check the operands", op->name));
     if (known) return fnc_number_value(op->scalar(numbers));
     /* A choice that is known picks any kind of value, and leaves the other's weights out. */
-    if (op == &fnc_op_where && args[0].value.kind == FNC_NUMBER) return args[numbers[0] != 0 ? 1 : 2].value;
+    if (op == &fnc_op_where && args[0].value.kind == FNC_NUMBER)
+        return args[numbers[0] != 0 ? 1 : 2].value;
 
     FncNode *in[3] = {0};
     for (int i = 0; i < op->arity; i++) in[i] = fnc_as_rows(front->g, args[i].value, args[i].at);
-    bool whole_power = op == &fnc_op_pow && args[1].value.kind == FNC_NUMBER && numbers[1] >= 1 && numbers[1] <= 16 &&
-                       numbers[1] == floor(numbers[1]);
-    FncValue result = fnc_rows_value(whole_power ? power(front->g, in[0], (int)numbers[1]) : fnc_apply(front->g, op, in));
+    bool whole_power = op == &fnc_op_pow && args[1].value.kind == FNC_NUMBER && numbers[1] >= 1 &&
+                       numbers[1] <= 16 && numbers[1] == floor(numbers[1]);
+    FncValue result = fnc_rows_value(whole_power ? power(front->g, in[0], (int)numbers[1])
+                                                 : fnc_apply(front->g, op, in));
     for (int i = op->arity - 1; i >= 0; i--)
         if (args[i].value.state && in[i]->type.width == result.node->type.width)
             result.state = args[i].value.state, result.field = args[i].value.field;
@@ -39,34 +43,43 @@ static FncValue call_scalar(FncFront *front, const FncExpr *expr, const FncCall 
     const FncArgument *args = call->args.at;
     if (!op) { /* a == b */
         FncArgument both[] = {{.value = apply_scalar(front, &fnc_op_at_most, args, expr->at)},
-                              {.value = apply_scalar(front, &fnc_op_at_most, (FncArgument[]){args[1], args[0]}, expr->at)}};
+                              {.value = apply_scalar(front, &fnc_op_at_most,
+                                                     (FncArgument[]){args[1], args[0]}, expr->at)}};
         return apply_scalar(front, &fnc_op_mul, both, expr->at);
     }
     bool fits = call->args.count == op->arity;
     FNC_EACH(arg, call->args) fits = fits && !arg->key;
     if (fits) return apply_scalar(front, op, args, expr->at);
-    return fnc_fail_value(front, expr->at, fnc_format(front->arena, "%s: give it %d unnamed argument%s", op->name,
-                                                      op->arity, op->arity > 1 ? "s" : ""));
+    return fnc_fail_value(front, expr->at,
+                          fnc_format(front->arena, "%s: give it %d unnamed argument%s", op->name,
+                                     op->arity, op->arity > 1 ? "s" : ""));
 }
 
 static FncValue fail_unknown_layer(FncFront *front, const FncExpr *expr) {
     FncNames known = {0};
-    for (int i = front->layers.count - 1; i >= 0; i--) FNC_PUSH(front->arena, known, front->layers.at[i].signature->name);
+    for (int i = front->layers.count - 1; i >= 0; i--)
+        FNC_PUSH(front->arena, known, front->layers.at[i].signature->name);
     for (int i = 0; i < fnc_op_count; i++)
         if (fnc_ops[i]->scalar) FNC_PUSH(front->arena, known, fnc_ops[i]->name);
-    return fnc_fail_value(front, expr->at, fnc_format(front->arena, "unknown layer '%s'; %s", expr->name,
-                                                      fnc_suggest(front->arena, expr->name, known.at, known.count)));
+    return fnc_fail_value(front, expr->at,
+                          fnc_format(front->arena, "unknown layer '%s'; %s", expr->name,
+                                     fnc_suggest(front->arena, expr->name, known.at, known.count)));
 }
 
-static void fail_argument(FncFront *front, const FncCall *call, const FncArgument *arg, FncNames keys, int place) {
-    const char *fault = fnc_format(front->arena, "it takes %d arguments; remove this one", keys.count);
-    if (place >= 0 && place < keys.count) fault = fnc_format(front->arena, "'%s' is given twice; remove one", keys.at[place]);
+static void fail_argument(FncFront *front, const FncCall *call, const FncArgument *arg,
+                          FncNames keys, int place) {
+    const char *fault =
+        fnc_format(front->arena, "it takes %d arguments; remove this one", keys.count);
+    if (place >= 0 && place < keys.count)
+        fault = fnc_format(front->arena, "'%s' is given twice; remove one", keys.at[place]);
     else if (arg->key)
-        fault = fnc_format(front->arena, "unknown argument '%s'; %s", arg->key, fnc_suggest(front->arena, arg->key, keys.at, keys.count));
+        fault = fnc_format(front->arena, "unknown argument '%s'; %s", arg->key,
+                           fnc_suggest(front->arena, arg->key, keys.at, keys.count));
     fnc_fail_value(front, arg->at, fnc_format(front->arena, "%s: %s", call->layer, fault));
 }
 
-/* Puts the given arguments in the signature's order, with defaults. Every layer also takes name=. */
+/* Puts the given arguments in the signature's order, with defaults. Every layer also takes name=.
+ */
 static FncCall bind(FncFront *front, const FncLayerType *type, const FncCall *given, FncLoc at) {
     FncCall call = {given->g, front, given->layer, given->name, {0}};
     FncNames keys = {0};
@@ -81,50 +94,65 @@ static FncCall bind(FncFront *front, const FncLayerType *type, const FncCall *gi
             call.args.at[place] = (FncArgument){keys.at[place], arg->value, arg->at};
         else if (place < 0 && arg->key && fnc_same(arg->key, "name"))
             call.name = fnc_text_arg(&(FncCall){call.g, front, call.layer, NULL, {arg, 1}}, "name");
-        else if (type->built_in && type->built_in->variadic) FNC_PUSH(front->arena, call.args, *arg);
-        else fail_argument(front, &call, arg, keys, place);
+        else if (type->built_in && type->built_in->variadic)
+            FNC_PUSH(front->arena, call.args, *arg);
+        else
+            fail_argument(front, &call, arg, keys, place);
     }
     for (int i = 0; i < keys.count; i++) {
         const FncExpr *part = type->signature->parts.at[i];
         if (call.args.at[i].key) continue;
         const char *path = fnc_format(front->arena, "%s.%s", call.name, keys.at[i]);
-        FncValue value = part->key ? fnc_evaluate(front, &front->model, part, path)
-                                   : fnc_fail_value(front, at, fnc_format(front->arena, "%s: '%s' is missing; add it as argument %d",
-                                                                          call.layer, keys.at[i], i + 1));
+        FncValue value =
+            part->key ? fnc_evaluate(front, &front->model, part, path)
+                      : fnc_fail_value(front, at,
+                                       fnc_format(front->arena,
+                                                  "%s: '%s' is missing; add it as argument %d",
+                                                  call.layer, keys.at[i], i + 1));
         call.args.at[i] = (FncArgument){keys.at[i], value, at};
     }
     return call;
 }
 
-static FncValue call_defined(FncFront *front, const FncLayerType *type, const FncCall *call, FncLoc at) {
-    FncScope scope = {.outer = &front->model, .path = call->name, .bound = {call->args.at, call->args.count}};
+static FncValue call_defined(FncFront *front, const FncLayerType *type, const FncCall *call,
+                             FncLoc at) {
+    FncScope scope = {
+        .outer = &front->model, .path = call->name, .bound = {call->args.at, call->args.count}};
     FNC_EACH(definition, type->body) FNC_PUSH(front->arena, scope.definitions, *definition);
-    FncValue result = type->expr ? fnc_evaluate(front, &scope, type->expr, call->name) : (FncValue){0};
+    FncValue result =
+        type->expr ? fnc_evaluate(front, &scope, type->expr, call->name) : (FncValue){0};
     FNC_EACH(definition, scope.definitions)
-        if (!definition->variable) result = fnc_resolve(front, &scope, definition, definition->index, definition->at);
+        if (!definition->variable)
+            result = fnc_value_of(front, &scope, definition, definition->index, definition->at);
     /* The mistake may as well be in the call as in the layer, so name both places. */
     if (front->g->failed && strlen(front->g->error.text) < 600)
-        fnc_set_error(&front->g->error, (FncLoc){0}, "%s\n%s:%d:%d: note: in this call of '%s'", front->g->error.text,
-                      at.file, at.line, at.column, call->layer);
+        fnc_set_error(&front->g->error, (FncLoc){0}, "%s\n%s:%d:%d: note: in this call of '%s'",
+                      front->g->error.text, at.file, at.line, at.column, call->layer);
     return result;
 }
 
-FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path, bool outermost) {
+FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path,
+                  bool outermost) {
     const FncLayerType *type = NULL;
     if (expr->kind == FNC_EXPR_CALL)
         FNC_EACH(each, front->layers)
             if (fnc_same(each->signature->name, expr->name)) type = each;
     const FncOp *op = fnc_op_named(expr->name);
-    if (expr->kind == FNC_EXPR_CALL && !type && !(op && op->scalar)) return fail_unknown_layer(front, expr);
+    if (expr->kind == FNC_EXPR_CALL && !type && !(op && op->scalar))
+        return fail_unknown_layer(front, expr);
 
     FncCall call = {.g = front->g, .front = front, .layer = expr->name, .name = path};
     if (!outermost) call.name = fnc_format(front->arena, "%s.%s", path, expr->name);
-    if (!outermost && expr->number > 0) call.name = fnc_format(front->arena, "%s_%g", call.name, expr->number + 1);
+    if (!outermost && expr->number > 0)
+        call.name = fnc_format(front->arena, "%s_%g", call.name, expr->number + 1);
     FNC_EACH(part, expr->parts)
-        FNC_PUSH(front->arena, call.args, (FncArgument){(*part)->key, fnc_evaluate_part(front, scope, *part, path), (*part)->at});
+        FNC_PUSH(
+            front->arena, call.args,
+            (FncArgument){(*part)->key, fnc_evaluate_part(front, scope, *part, path), (*part)->at});
     if (type) call = bind(front, type, &call, expr->at);
     if (front->g->failed) return fnc_fail_value(front, expr->at, "");
     front->g->origin = (FncOrigin){expr->at, path};
     if (!type) return call_scalar(front, expr, &call);
-    return type->built_in ? type->built_in->lower(&call) : call_defined(front, type, &call, expr->at);
+    return type->built_in ? type->built_in->lower(&call)
+                          : call_defined(front, type, &call, expr->at);
 }

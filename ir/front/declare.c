@@ -12,10 +12,12 @@ typedef struct {
 
 static bool check_map(Declarer *d, const FncYaml *map, const char *example) {
     return !map || map->kind == FNC_YAML_MAP ||
-           fnc_fail_at(d->err, map->at, "expected a map; write indented lines such as '%s'", example);
+           fnc_fail_at(d->err, map->at, "expected a map; write indented lines such as '%s'",
+                       example);
 }
 
-static bool check_keys(Declarer *d, const FncYaml *map, const char *what, const char *const *keys, int count) {
+static bool check_keys(Declarer *d, const FncYaml *map, const char *what, const char *const *keys,
+                       int count) {
     FNC_EACH(item, map->items)
         if (fnc_find_name(keys, count, item->key->text) < 0)
             return fnc_fail_at(d->err, item->key->at, "unknown %s '%s'; %s", what, item->key->text,
@@ -31,29 +33,39 @@ static bool optional_expr(Declarer *d, const FncYaml *map, const char *key, FncE
 static bool check_name(Declarer *d, const FncYaml *key) {
     const FncExpr *name = fnc_parse_expr(d->arena, key, d->err);
     return (name && name->kind == FNC_EXPR_NAME && fnc_same(name->name, key->text)) ||
-           fnc_fail_at(d->err, key->at, "'%s' is not a name; use letters, digits and '_'", key->text ? key->text : "");
+           fnc_fail_at(d->err, key->at, "'%s' is not a name; use letters, digits and '_'",
+                       key->text ? key->text : "");
 }
 
 static bool add(Declarer *d, FncDefinitions *list, FncDefinition made) {
     FNC_EACH(old, *list)
-        if (fnc_same(old->name, made.name) && old->index == made.index && !old->variable == !made.variable)
-            return fnc_fail_at(d->err, made.at, "duplicate name '%s', also defined at %s:%d; rename one, or define "
-                                                "it in the same section", made.name, old->at.file, old->at.line);
+        if (fnc_same(old->name, made.name) && old->index == made.index &&
+            !old->variable == !made.variable)
+            return fnc_fail_at(d->err, made.at,
+                               "duplicate name '%s', also defined at %s:%d; rename one, or define "
+                               "it in the same section",
+                               made.name, old->at.file, old->at.line);
     FNC_PUSH(d->arena, *list, made);
     return true;
 }
 
 /* The key is name, name[3] or name[i]. */
-static bool declare_item(Declarer *d, FncDefinitions *list, const FncYamlItem *item, FncDefines kind, const char *prefix) {
+static bool declare_item(Declarer *d, FncDefinitions *list, const FncYamlItem *item,
+                         FncDefines kind, const char *prefix) {
     FncDefinition made = {.kind = kind, .name = item->key->text, .index = -1, .at = item->key->at};
     const FncExpr *key = fnc_parse_expr(d->arena, item->key, d->err);
-    if (key && key->kind == FNC_EXPR_INDEX && key->parts.count == 1 && kind == FNC_DEFINES_VALUE && !*prefix) {
+    if (key && key->kind == FNC_EXPR_INDEX && key->parts.count == 1 && kind == FNC_DEFINES_VALUE &&
+        !*prefix) {
         const FncExpr *index = key->parts.at[0];
         made.name = key->name;
-        if (index->kind == FNC_EXPR_NAME) made.variable = index->name;
-        else if (index->kind == FNC_EXPR_NUMBER && index->number < 1e6 && index->number == floor(index->number))
+        if (index->kind == FNC_EXPR_NAME)
+            made.variable = index->name;
+        else if (index->kind == FNC_EXPR_NUMBER && index->number < 1e6 &&
+                 index->number == floor(index->number))
             made.index = (int)index->number;
-        else return fnc_fail_at(d->err, index->at, "write a whole number or a name here, as in x[0] or x[i]");
+        else
+            return fnc_fail_at(d->err, index->at,
+                               "write a whole number or a name here, as in x[0] or x[i]");
     } else {
         FNC_TRY(check_name(d, item->key));
     }
@@ -62,9 +74,11 @@ static bool declare_item(Declarer *d, FncDefinitions *list, const FncYamlItem *i
     return add(d, list, made);
 }
 
-static bool declare_section(Declarer *d, FncDefinitions *list, const FncYaml *map, FncDefines kind, const char *prefix) {
+static bool declare_section(Declarer *d, FncDefinitions *list, const FncYaml *map, FncDefines kind,
+                            const char *prefix) {
     FNC_TRY(check_map(d, map, "name: expression"));
-    if (map) FNC_EACH(item, map->items) FNC_TRY(declare_item(d, list, item, kind, prefix));
+    if (map)
+        FNC_EACH(item, map->items) FNC_TRY(declare_item(d, list, item, kind, prefix));
     return true;
 }
 
@@ -72,37 +86,50 @@ static bool declare_layer(Declarer *d, const FncYamlItem *item) {
     FncLayerType type = {.signature = fnc_parse_expr(d->arena, item->key, d->err)};
     FNC_TRY(type.signature);
     bool good = type.signature->kind == FNC_EXPR_CALL;
-    FNC_EACH(part, type.signature->parts) good = good && ((*part)->key || (*part)->kind == FNC_EXPR_NAME);
-    if (!good) return fnc_fail_at(d->err, item->key->at, "expected a layer's signature; write one such as block(x, width=32)");
+    FNC_EACH(part, type.signature->parts)
+        good = good && ((*part)->key || (*part)->kind == FNC_EXPR_NAME);
+    if (!good)
+        return fnc_fail_at(d->err, item->key->at,
+                           "expected a layer's signature; write one such as block(x, width=32)");
     if (item->value->kind == FNC_YAML_MAP) {
         FNC_TRY(declare_section(d, &type.body, item->value, FNC_DEFINES_VALUE, ""));
         if (!type.body.count || type.body.at[type.body.count - 1].variable)
-            return fnc_fail_at(d->err, item->key->at, "the layer has no result; end it with a line such as 'out: x'");
+            return fnc_fail_at(d->err, item->key->at,
+                               "the layer has no result; end it with a line such as 'out: x'");
     } else {
         FNC_TRY(type.expr = fnc_parse_expr(d->arena, item->value, d->err));
     }
     FNC_EACH(old, d->front->layers)
-        if (old->signature->at.file == item->key->at.file && fnc_same(old->signature->name, type.signature->name))
-            return fnc_fail_at(d->err, item->key->at, "duplicate layer '%s', first on line %d; remove or rename one",
+        if (old->signature->at.file == item->key->at.file &&
+            fnc_same(old->signature->name, type.signature->name))
+            return fnc_fail_at(d->err, item->key->at,
+                               "duplicate layer '%s', first on line %d; remove or rename one",
                                type.signature->name, old->signature->at.line);
     FNC_PUSH(d->arena, d->front->layers, type);
     return true;
 }
 
-static bool declare_field(Declarer *d, FncState *state, const FncYaml *name, const FncYaml *entries) {
-    static const char *const keys[] = {"data", "transform", "inverse", "change", "floor"};
+static bool declare_field(Declarer *d, FncState *state, const FncYaml *name,
+                          const FncYaml *entries) {
+    static const char *const keys[] = {"data", "transform", "inverse", "change", "floor", "only"};
     FNC_TRY(check_name(d, name));
     FNC_EACH(old, state->fields)
-        if (fnc_same(old->name, name->text)) return fnc_fail_at(d->err, name->at, "duplicate field '%s'; remove one", old->name);
+        if (fnc_same(old->name, name->text))
+            return fnc_fail_at(d->err, name->at, "duplicate field '%s'; remove one", old->name);
     FNC_TRY(check_map(d, entries, "data: TEMPERATURE"));
     if (entries) FNC_TRY(check_keys(d, entries, "entry", keys, FNC_COUNT(keys)));
     FncField field = {.name = name->text, .at = name->at};
     const FncYaml *data = fnc_yaml_get(entries, "data");
     if (data) field.data = data->text;
     if (!field.data == !state->replay)
-        return fnc_fail_at(d->err, name->at, "a field needs one source; give it 'data: QUANTITY', or its state a 'replay:'");
-    FNC_TRY(optional_expr(d, entries, "transform", &field.transform) && optional_expr(d, entries, "inverse", &field.inverse) &&
-            optional_expr(d, entries, "change", &field.change) && optional_expr(d, entries, "floor", &field.floor));
+        return fnc_fail_at(
+            d->err, name->at,
+            "a field needs one source; give it 'data: QUANTITY', or its state a 'replay:'");
+    FNC_TRY(optional_expr(d, entries, "transform", &field.transform) &&
+            optional_expr(d, entries, "inverse", &field.inverse) &&
+            optional_expr(d, entries, "change", &field.change) &&
+            optional_expr(d, entries, "floor", &field.floor) &&
+            optional_expr(d, entries, "only", &field.only));
     FNC_PUSH(d->arena, state->fields, field);
     return true;
 }
@@ -110,19 +137,27 @@ static bool declare_field(Declarer *d, FncState *state, const FncYaml *name, con
 static bool declare_state(Declarer *d, const FncYamlItem *item) {
     static const char *const keys[] = {"space", "valid", "replay", "fields"};
     const FncYaml *map = item->value, *fields = fnc_yaml_get(map, "fields");
-    FNC_TRY(check_name(d, item->key) && check_map(d, map, "space: corners") && check_keys(d, map, "entry", keys, FNC_COUNT(keys)));
+    FNC_TRY(check_name(d, item->key) && check_map(d, map, "space: corners") &&
+            check_keys(d, map, "entry", keys, FNC_COUNT(keys)));
     FncState *state = FNC_NEW(d->arena, FncState, 1);
     *state = (FncState){.name = item->key->text, .at = item->key->at};
-    FNC_TRY(optional_expr(d, map, "space", &state->space) && optional_expr(d, map, "valid", &state->valid) &&
+    FNC_TRY(optional_expr(d, map, "space", &state->space) &&
+            optional_expr(d, map, "valid", &state->valid) &&
             optional_expr(d, map, "replay", &state->replay));
     if (!state->space || !fields || !fields->items.count)
-        return fnc_fail_at(d->err, state->at, "the state is incomplete; give it a 'space:' and some 'fields:'");
+        return fnc_fail_at(d->err, state->at,
+                           "the state is incomplete; give it a 'space:' and some 'fields:'");
     FNC_EACH(field, fields->items)
-        FNC_TRY(field->key ? declare_field(d, state, field->key, field->value) : declare_field(d, state, field->value, NULL));
+        FNC_TRY(field->key ? declare_field(d, state, field->key, field->value)
+                           : declare_field(d, state, field->value, NULL));
     FNC_PUSH(d->arena, d->front->states, state);
 
     FncDefinitions *list = &d->front->model.definitions;
-    FncDefinition own = {.kind = FNC_DEFINES_STATE, .name = state->name, .index = -1, .at = state->at, .state = state};
+    FncDefinition own = {.kind = FNC_DEFINES_STATE,
+                         .name = state->name,
+                         .index = -1,
+                         .at = state->at,
+                         .state = state};
     FncDefinition target = own;
     target.kind = FNC_DEFINES_TARGET;
     target.name = fnc_format(d->arena, "target.%s", state->name);
@@ -153,7 +188,9 @@ static bool apply_override(Declarer *d, const char *text) {
 
 static void add_built_ins(Declarer *d, FncLayers layers) {
     FNC_EACH(layer, layers) {
-        FncLayerType type = {fnc_parse_expr(d->arena, &(FncYaml){.text = (*layer)->signature}, d->err), .built_in = *layer};
+        FncLayerType type = {
+            fnc_parse_expr(d->arena, &(FncYaml){.text = (*layer)->signature}, d->err),
+            .built_in = *layer};
         assert(type.signature && type.signature->kind == FNC_EXPR_CALL);
         FNC_PUSH(d->arena, d->front->layers, type);
     }
@@ -163,33 +200,46 @@ static const struct {
     const char *name, *prefix; /* no prefix: it has its own reader */
     FncDefines kind;
 } sections[] = {
-    {"settings", "", FNC_DEFINES_SETTING},         {"controls", "", FNC_DEFINES_CONTROL},
-    {"training", "training.", FNC_DEFINES_SETTING}, {"pushforward", "pushforward.", FNC_DEFINES_SETTING},
-    {"forcing", "target.", FNC_DEFINES_TARGET},    {"forcing", "", FNC_DEFINES_FORCING},
-    {"values", "", FNC_DEFINES_VALUE},             {"next", "next.", FNC_DEFINES_NEXT},
+    {"settings", "", FNC_DEFINES_SETTING},
+    {"controls", "", FNC_DEFINES_CONTROL},
+    {"training", "training.", FNC_DEFINES_SETTING},
+    {"pushforward", "pushforward.", FNC_DEFINES_SETTING},
+    {"forcing", "target.", FNC_DEFINES_TARGET},
+    {"forcing", "", FNC_DEFINES_FORCING},
+    {"values", "", FNC_DEFINES_VALUE},
+    {"next", "next.", FNC_DEFINES_NEXT},
 };
 
-bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncNames overrides, FncError *err) {
-    static const char *const keys[] = {"include", "settings", "state", "forcing", "layers", "values",
-                                       "next", "loss", "report", "controls", "training", "pushforward"};
-    static const FncLayer *const own[] = {&fnc_layer_transform, &fnc_layer_physical, &fnc_layer_replace};
+bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncNames overrides,
+                 FncError *err) {
+    static const char *const keys[] = {"include", "settings", "state",    "forcing",
+                                       "layers",  "values",   "next",     "loss",
+                                       "report",  "controls", "training", "pushforward"};
+    static const FncLayer *const own[] = {&fnc_layer_transform, &fnc_layer_physical,
+                                          &fnc_layer_replace};
     Declarer *d = &(Declarer){front, front->arena, err};
     FncDefinitions *list = &front->model.definitions;
     const FncYaml *states = fnc_yaml_get(root, "state"), *types = fnc_yaml_get(root, "layers");
     FNC_TRY(check_keys(d, root, "section", keys, FNC_COUNT(keys)));
-    FNC_TRY(check_map(d, states, "heat: {space: corners, ...}") && check_map(d, types, "block(x): gelu(x)"));
+    FNC_TRY(check_map(d, states, "heat: {space: corners, ...}") &&
+            check_map(d, types, "block(x): gelu(x)"));
     add_built_ins(d, (FncLayers){own, FNC_COUNT(own)});
     add_built_ins(d, layers);
-    if (types) FNC_EACH(item, types->items) FNC_TRY(declare_layer(d, item));
-    if (states) FNC_EACH(item, states->items) FNC_TRY(declare_state(d, item));
+    if (types)
+        FNC_EACH(item, types->items) FNC_TRY(declare_layer(d, item));
+    if (states)
+        FNC_EACH(item, states->items) FNC_TRY(declare_state(d, item));
     for (int i = 0; i < FNC_COUNT(sections); i++)
-        FNC_TRY(declare_section(d, list, fnc_yaml_get(root, sections[i].name), sections[i].kind, sections[i].prefix));
+        FNC_TRY(declare_section(d, list, fnc_yaml_get(root, sections[i].name), sections[i].kind,
+                                sections[i].prefix));
     const FncYamlItem *loss = fnc_yaml_item(root, "loss");
     if (!front->states.count || !loss)
-        return fnc_fail_at(err, root->at, "the model has no '%s:' section; add one, or include a file that has it",
+        return fnc_fail_at(err, root->at,
+                           "the model has no '%s:' section; add one, or include a file that has it",
                            front->states.count ? "loss" : "state");
     FncExpr *report = NULL;
-    FNC_TRY(declare_item(d, list, loss, FNC_DEFINES_VALUE, "") && optional_expr(d, root, "report", &report));
+    FNC_TRY(declare_item(d, list, loss, FNC_DEFINES_VALUE, "") &&
+            optional_expr(d, root, "report", &report));
     front->report = report;
     FNC_EACH(text, overrides) FNC_TRY(apply_override(d, *text));
     return true;

@@ -1,4 +1,5 @@
-/* Expressions -> values. A definition is evaluated when it is first used, so order does not matter. */
+/* Expressions -> values. A definition is evaluated when it is first used, so order does not matter.
+ */
 #include "ir/front/scope.h"
 
 #include <math.h>
@@ -26,14 +27,20 @@ static FncValue fail_cycle(FncFront *front, const char *path, FncLoc use) {
         text = fnc_format(front->arena, "%s -> %s", front->chain.at[i], text);
         if (fnc_same(front->chain.at[i], path)) break;
     }
-    return fnc_fail_value(front, use, fnc_format(front->arena, "a cycle: %.800s; make one of these read an earlier value", text));
+    return fnc_fail_value(
+        front, use,
+        fnc_format(front->arena, "a cycle: %.800s; make one of these read an earlier value", text));
 }
 
-FncValue fnc_resolve(FncFront *front, FncScope *scope, FncDefinition *definition, int index, FncLoc use) {
-    const char *path = scope->path ? fnc_format(front->arena, "%s.%s", scope->path, definition->name) : definition->name;
+FncValue fnc_value_of(FncFront *front, FncScope *scope, FncDefinition *definition, int index,
+                      FncLoc use) {
+    const char *path = scope->path
+                           ? fnc_format(front->arena, "%s.%s", scope->path, definition->name)
+                           : definition->name;
     if (index >= 0) path = fnc_format(front->arena, "%s.%d", path, index);
     FNC_EACH(result, definition->results)
-        if (result->index == index) return result->busy ? fail_cycle(front, path, use) : result->value;
+        if (result->index == index)
+            return result->busy ? fail_cycle(front, path, use) : result->value;
 
     int place = definition->results.count;
     FNC_PUSH(front->arena, definition->results, (FncResult){.index = index, .busy = true});
@@ -42,9 +49,11 @@ FncValue fnc_resolve(FncFront *front, FncScope *scope, FncDefinition *definition
     front->g->origin = (FncOrigin){definition->at, path};
     FncScope inner = {.outer = scope};
     if (definition->variable)
-        FNC_PUSH(front->arena, inner.bound, (FncArgument){.key = definition->variable, .value = fnc_number_value(index)});
+        FNC_PUSH(front->arena, inner.bound,
+                 (FncArgument){.key = definition->variable, .value = fnc_number_value(index)});
     bool plain = definition->kind == FNC_DEFINES_VALUE || definition->kind == FNC_DEFINES_SETTING;
-    FncValue value = plain ? fnc_evaluate(front, &inner, definition->expr, path) : fnc_define_special(front, definition);
+    FncValue value = plain ? fnc_evaluate(front, &inner, definition->expr, path)
+                           : fnc_define_special(front, definition);
     front->g->origin = before;
     front->chain.count--;
     definition->results.at[place] = (FncResult){.index = index, .value = value};
@@ -67,7 +76,8 @@ static const struct {
     {"truth", {.kind = FNC_MOMENT, .text = "truth"}},
 };
 
-static FncValue fail_unknown(FncFront *front, const FncScope *scope, const FncExpr *expr, int index) {
+static FncValue fail_unknown(FncFront *front, const FncScope *scope, const FncExpr *expr,
+                             int index) {
     FncNames known = {0};
     for (; scope; scope = scope->outer) {
         FNC_EACH(bound, scope->bound) FNC_PUSH(front->arena, known, bound->key);
@@ -76,10 +86,13 @@ static FncValue fail_unknown(FncFront *front, const FncScope *scope, const FncEx
     for (int i = 0; i < FNC_COUNT(constants); i++) FNC_PUSH(front->arena, known, constants[i].name);
     const char *name = expr->name, *message = NULL;
     if (fnc_find_name(known.at, known.count, name) < 0)
-        message = fnc_format(front->arena, "unknown name '%s'; define it under 'values:', or %s", name,
-                             fnc_suggest(front->arena, name, known.at, known.count));
-    else if (index < 0) message = fnc_format(front->arena, "'%s' needs an index; write %s[0]", name, name);
-    else message = fnc_format(front->arena, "'%s' has no index %d; define %s[%d] or %s[i]", name, index, name, index, name);
+        message = fnc_format(front->arena, "unknown name '%s'; define it under 'values:', or %s",
+                             name, fnc_suggest(front->arena, name, known.at, known.count));
+    else if (index < 0)
+        message = fnc_format(front->arena, "'%s' needs an index; write %s[0]", name, name);
+    else
+        message = fnc_format(front->arena, "'%s' has no index %d; define %s[%d] or %s[i]", name,
+                             index, name, index, name);
     return fnc_fail_value(front, expr->at, message);
 }
 
@@ -91,9 +104,10 @@ static FncValue look_up(FncFront *front, FncScope *scope, const FncExpr *expr, i
             if (index < 0) return bound->value;
             if (index < bound->value.items.count) return bound->value.items.at[index];
         }
-        if (definition) return fnc_resolve(front, s, definition, index, expr->at);
+        if (definition) return fnc_value_of(front, s, definition, index, expr->at);
         definition = fnc_find_definition(s, expr->name, -1);
-        FncValue list = definition ? fnc_resolve(front, s, definition, -1, expr->at) : (FncValue){0};
+        FncValue list =
+            definition ? fnc_value_of(front, s, definition, -1, expr->at) : (FncValue){0};
         if (definition && index < list.items.count) return list.items.at[index];
     }
     for (int i = 0; i < FNC_COUNT(constants) && index < 0; i++)
@@ -101,14 +115,19 @@ static FncValue look_up(FncFront *front, FncScope *scope, const FncExpr *expr, i
     return fail_unknown(front, scope, expr, index);
 }
 
-static FncValue evaluate_index(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path) {
+static FncValue evaluate_index(FncFront *front, FncScope *scope, const FncExpr *expr,
+                               const char *path) {
     int ends[2] = {0};
     for (int i = 0; i < expr->parts.count; i++) {
         FncValue end = fnc_evaluate_part(front, scope, expr->parts.at[i], path);
-        if (end.kind != FNC_NUMBER || !(end.number >= 0 && end.number <= LARGEST_INDEX) || end.number != floor(end.number))
-            return fnc_fail_value(front, expr->at,
-                                  fnc_format(front->arena, "an index of '%s' is not a whole number from 0 to %d; end a "
-                                             "repetition with a line such as '%s[0]: ...'", expr->name, LARGEST_INDEX, expr->name));
+        if (end.kind != FNC_NUMBER || !(end.number >= 0 && end.number <= LARGEST_INDEX) ||
+            end.number != floor(end.number))
+            return fnc_fail_value(
+                front, expr->at,
+                fnc_format(front->arena,
+                           "an index of '%s' is not a whole number from 0 to %d; end a "
+                           "repetition with a line such as '%s[0]: ...'",
+                           expr->name, LARGEST_INDEX, expr->name));
         ends[i] = (int)end.number;
     }
     if (expr->parts.count == 1) return look_up(front, scope, expr, ends[0]);
@@ -118,25 +137,30 @@ static FncValue evaluate_index(FncFront *front, FncScope *scope, const FncExpr *
     return list;
 }
 
-static FncValue evaluate_kind(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path, bool outermost) {
+static FncValue evaluate_kind(FncFront *front, FncScope *scope, const FncExpr *expr,
+                              const char *path, bool outermost) {
     FncValue list = {.kind = FNC_VALUES};
     switch (expr->kind) {
     case FNC_EXPR_NUMBER: return fnc_number_value(expr->number);
     case FNC_EXPR_TEXT: return (FncValue){.kind = FNC_TEXT, .text = expr->name};
     case FNC_EXPR_NAME: return look_up(front, scope, expr, -1);
     case FNC_EXPR_INDEX: return evaluate_index(front, scope, expr, path);
-    case FNC_EXPR_MEMBER: return fnc_member(front, fnc_evaluate_part(front, scope, expr->parts.at[0], path), expr);
+    case FNC_EXPR_MEMBER:
+        return fnc_member(front, fnc_evaluate_part(front, scope, expr->parts.at[0], path), expr);
     case FNC_EXPR_LIST:
-        FNC_EACH(part, expr->parts) FNC_PUSH(front->arena, list.items, fnc_evaluate_part(front, scope, *part, path));
+        FNC_EACH(part, expr->parts)
+            FNC_PUSH(front->arena, list.items, fnc_evaluate_part(front, scope, *part, path));
         return list;
     default: return fnc_call(front, scope, expr, path, outermost);
     }
 }
 
-static FncValue evaluate(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path, bool outermost) {
+static FncValue evaluate(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path,
+                         bool outermost) {
     if (front->g->failed || front->depth == DEEPEST || ++front->work > MOST_WORK)
-        return fnc_fail_value(front, expr->at, "the definitions go on without end, or are too many; check that each "
-                                               "repetition has a last case and that no layer calls itself");
+        return fnc_fail_value(front, expr->at,
+                              "the definitions go on without end, or are too many; check that each "
+                              "repetition has a last case and that no layer calls itself");
     front->depth++;
     FncValue value = evaluate_kind(front, scope, expr, path, outermost);
     front->depth--;
@@ -147,12 +171,14 @@ FncValue fnc_evaluate(FncFront *front, FncScope *scope, const FncExpr *expr, con
     return evaluate(front, scope, expr, path, true);
 }
 
-FncValue fnc_evaluate_part(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path) {
+FncValue fnc_evaluate_part(FncFront *front, FncScope *scope, const FncExpr *expr,
+                           const char *path) {
     return evaluate(front, scope, expr, path, false);
 }
 
 double fnc_evaluate_number(FncFront *front, const FncExpr *expr) {
     FncValue value = fnc_evaluate(front, &front->model, expr, "");
-    if (value.kind != FNC_NUMBER) fnc_fail_value(front, expr->at, "expected a number; use only numbers and settings here");
+    if (value.kind != FNC_NUMBER)
+        fnc_fail_value(front, expr->at, "expected a number; use only numbers and settings here");
     return value.number;
 }

@@ -23,8 +23,10 @@ static FncLoc here(Parser *p) {
 
 static void fail(Parser *p, const char *advice) {
     FncLoc at = here(p);
-    if (!p->failed && *p->at) fnc_set_error(p->err, at, "unexpected '%.12s'; %s", p->at, advice);
-    else if (!p->failed) fnc_set_error(p->err, at, "the expression ends too soon; %s", advice);
+    if (!p->failed && *p->at)
+        fnc_set_error(p->err, at, "unexpected '%.12s'; %s", p->at, advice);
+    else if (!p->failed)
+        fnc_set_error(p->err, at, "the expression ends too soon; %s", advice);
     p->failed = true;
 }
 
@@ -38,7 +40,8 @@ static bool take(Parser *p, const char *token) {
 static const char *take_name(Parser *p) {
     here(p);
     int length = 0;
-    while (isalpha((uint8_t)p->at[length]) || p->at[length] == '_' || (length && isdigit((uint8_t)p->at[length])))
+    while (isalpha((uint8_t)p->at[length]) || p->at[length] == '_' ||
+           (length && isdigit((uint8_t)p->at[length])))
         length++;
     p->at += length;
     return length ? fnc_format(p->arena, "%.*s", length, p->at - length) : NULL;
@@ -65,7 +68,8 @@ static FncExpr *argument(Parser *p) {
 
 static void parts_until(Parser *p, FncExpr *whole, const char *close) {
     while (!p->failed && !take(p, close)) {
-        FNC_PUSH(p->arena, whole->parts, whole->kind == FNC_EXPR_CALL ? argument(p) : expression(p, 0));
+        FNC_PUSH(p->arena, whole->parts,
+                 whole->kind == FNC_EXPR_CALL ? argument(p) : expression(p, 0));
         if (take(p, close)) return;
         if (!take(p, ",")) fail(p, fnc_format(p->arena, "add a ',' or a '%s'", close));
     }
@@ -133,11 +137,16 @@ static const struct {
     int binding;
     bool swapped;
 } operators[] = {
-    {"<=", "at_most", COMPARISON, false}, {">=", "at_most", COMPARISON, true},
-    {"<", "less", COMPARISON, false},     {">", "less", COMPARISON, true},
-    {"==", "equal", COMPARISON, false},   {"+", "add", SUM, false},
-    {"-", "sub", SUM, false},             {"**", "pow", POWER, false},
-    {"^", "pow", POWER, false},           {"*", "mul", PRODUCT, false},
+    {"<=", "at_most", COMPARISON, false},
+    {">=", "at_most", COMPARISON, true},
+    {"<", "less", COMPARISON, false},
+    {">", "less", COMPARISON, true},
+    {"==", "equal", COMPARISON, false},
+    {"+", "add", SUM, false},
+    {"-", "sub", SUM, false},
+    {"**", "pow", POWER, false},
+    {"^", "pow", POWER, false},
+    {"*", "mul", PRODUCT, false},
     {"/", "div", PRODUCT, false},
 };
 
@@ -165,7 +174,8 @@ static FncExpr *expression(Parser *p, int binding) {
 
 static FncExpr *parse_scalar(FncArena *arena, const FncYaml *yaml, FncError *err) {
     if (yaml->kind != FNC_YAML_SCALAR) {
-        fnc_set_error(err, yaml->at, "expected an expression; write a layer as a call, such as linear(x, 32)");
+        fnc_set_error(err, yaml->at,
+                      "expected an expression; write a layer as a call, such as linear(x, 32)");
         return NULL;
     }
     Parser p = {.arena = arena, .yaml = yaml, .at = yaml->text, .err = err};

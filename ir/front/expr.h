@@ -7,7 +7,7 @@ typedef struct FncExpr FncExpr;
 struct FncExpr {
     enum {
         FNC_EXPR_NUMBER,
-        FNC_EXPR_TEXT,     /* `name` */
+        FNC_EXPR_TEXT, /* `name` */
         FNC_EXPR_NAME,
         FNC_EXPR_LIST,     /* [parts] */
         FNC_EXPR_OPERATOR, /* the scalar op `name` on its parts */

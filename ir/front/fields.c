@@ -1,7 +1,8 @@
 /* The layers that know a state's fields: transform, physical and replace. */
 #include "ir/front/scope.h"
 
-static FncValue evaluate_with_x(FncFront *front, const FncExpr *expr, const FncField *field, FncValue x) {
+static FncValue evaluate_with_x(FncFront *front, const FncExpr *expr, const FncField *field,
+                                FncValue x) {
     FncScope scope = {.outer = &front->model, .bound = {&(FncArgument){.key = "x", .value = x}, 1}};
     FncOrigin before = front->g->origin;
     FncValue y = fnc_evaluate(front, &scope, expr, before.path ? before.path : field->name);
@@ -27,13 +28,16 @@ static FncNode *undo(FncGraph *g, const FncNode *node, int i, FncNode *y) {
     if (op == &fnc_op_sub) return i ? fnc_sub(g, other, y) : fnc_add(g, y, other);
     if (op == &fnc_op_mul) return fnc_div(g, y, other);
     if (op == &fnc_op_div) return i ? fnc_div(g, other, y) : fnc_mul(g, y, other);
-    if (op == &fnc_op_pow && i == 0) return FNC_APPLY(g, pow, y, fnc_div(g, fnc_number(g, 1), other));
+    if (op == &fnc_op_pow && i == 0)
+        return FNC_APPLY(g, pow, y, fnc_div(g, fnc_number(g, 1), other));
     return op == &fnc_op_max || op == &fnc_op_min ? y : NULL;
 }
 
 static FncNode *invert(FncFront *front, const FncField *field, FncNode *y) {
     FncGraph *g = front->g;
-    if (field->inverse) return fnc_as_rows(g, evaluate_with_x(front, field->inverse, field, fnc_rows_value(y)), field->at);
+    if (field->inverse)
+        return fnc_as_rows(g, evaluate_with_x(front, field->inverse, field, fnc_rows_value(y)),
+                           field->at);
     FncNode *x = fnc_input(g, "unknown.x", fnc_shape(FNC_ONE, 1), NULL, 0);
     FncNode *node = fnc_as_rows(g, fnc_transform(front, field, fnc_rows_value(x)), field->at);
     while (y && node != x && !g->failed) {
@@ -43,20 +47,28 @@ static FncNode *invert(FncFront *front, const FncField *field, FncNode *y) {
         y = unknowns == 1 ? undo(g, node, which, y) : NULL;
         if (y) node = node->in[which];
     }
-    return y ? y : fnc_fail_value(front, field->at, "this field's transform cannot be undone; add an 'inverse:' in x").node;
+    return y ? y
+             : fnc_fail_value(front, field->at,
+                              "this field's transform cannot be undone; add an 'inverse:' in x")
+                   .node;
 }
 
 static FncValue fields_arg(FncCall *call, const char *key, bool whole) {
     FncValue value = fnc_arg(call, key)->value;
-    if (!value.state) fnc_fail_arg(call, key, "has no named fields; give a state, or a value worked out from one");
-    else if (whole && value.field >= 0) fnc_fail_arg(call, key, "is one field; give the whole state");
+    if (!value.state)
+        fnc_fail_arg(call, key,
+                     "has no named fields; give a state, or a value worked out from one");
+    else if (whole && value.field >= 0)
+        fnc_fail_arg(call, key, "is one field; give the whole state");
     return value;
 }
 
 static FncValue lower_transform(FncCall *call) {
     FncValue field = fields_arg(call, "field", false), x = fnc_arg(call, "x")->value;
-    if (field.field < 0) fnc_fail_arg(call, "field", "is a whole state; name one of its fields after a '.'");
-    return call->g->failed ? x : fnc_transform(call->front, &field.state->fields.at[field.field], x);
+    if (field.field < 0)
+        fnc_fail_arg(call, "field", "is a whole state; name one of its fields after a '.'");
+    return call->g->failed ? x
+                           : fnc_transform(call->front, &field.state->fields.at[field.field], x);
 }
 
 static FncValue lower_physical(FncCall *call) {
@@ -65,7 +77,8 @@ static FncValue lower_physical(FncCall *call) {
     FncNodes columns = {0};
     for (int i = 0; i < x.node->type.width; i++) {
         const FncField *field = &x.state->fields.at[FNC_MAX(x.field, i)];
-        FNC_PUSH(call->g->arena, columns, invert(call->front, field, fnc_slice(call->g, x.node, i, 1)));
+        FNC_PUSH(call->g->arena, columns,
+                 invert(call->front, field, fnc_slice(call->g, x.node, i, 1)));
     }
     x.node = fnc_concat(call->g, columns.at, columns.count);
     return x;
@@ -85,10 +98,13 @@ static FncValue lower_replace(FncCall *call) {
         const char *key = arg->key ? arg->key : "";
         int found = fnc_find_name(names.at, names.count, key);
         if (found < 0)
-            return fnc_fail_value(call->front, arg->at, fnc_format(call->g->arena, "replace: write field=value with a field of '%s'; %s",
-                                                                   x.state->name, fnc_suggest(call->g->arena, key, names.at, names.count)));
+            return fnc_fail_value(
+                call->front, arg->at,
+                fnc_format(call->g->arena, "replace: write field=value with a field of '%s'; %s",
+                           x.state->name, fnc_suggest(call->g->arena, key, names.at, names.count)));
         columns.at[found] = fnc_as_rows(call->g, arg->value, arg->at);
-        if (columns.at[found]->type.width != 1) fnc_fail_arg(call, key, "has the wrong width; give one channel");
+        if (columns.at[found]->type.width != 1)
+            fnc_fail_arg(call, key, "has the wrong width; give one channel");
     }
     x.node = fnc_concat(call->g, columns.at, columns.count);
     return x;
@@ -96,4 +112,5 @@ static FncValue lower_replace(FncCall *call) {
 
 const FncLayer fnc_layer_transform = {.signature = "transform(field, x)", .lower = lower_transform};
 const FncLayer fnc_layer_physical = {.signature = "physical(x)", .lower = lower_physical};
-const FncLayer fnc_layer_replace = {.signature = "replace(fields)", .lower = lower_replace, .variadic = true};
+const FncLayer fnc_layer_replace = {
+    .signature = "replace(fields)", .lower = lower_replace, .variadic = true};

@@ -4,84 +4,114 @@
 static void add_scalar_output(FncFront *front, const char *name, FncValue value, FncLoc at) {
     FncNode *node = fnc_as_rows(front->g, value, at);
     if (!fnc_same_shape(node->type, fnc_shape(FNC_ONE, 1)))
-        fnc_fail_value(front, at, fnc_format(front->arena, "'%s' must be one number, but it is %s x %d; reduce it with mean(x)",
-                                             name, fnc_space_name(front->arena, node->type.rows), node->type.width));
+        fnc_fail_value(
+            front, at,
+            fnc_format(front->arena,
+                       "'%s' must be one number, but it is %s x %d; reduce it with mean(x)", name,
+                       fnc_space_name(front->arena, node->type.rows), node->type.width));
     if (!fnc_output_named(front->g, name)) fnc_add_output(front->g, name, node);
 }
 
 static void add_report(FncFront *front, const FncExpr *name) {
-    if (name->kind != FNC_EXPR_NAME) fnc_fail_value(front, name->at, "expected a value's name; write report: [a, b]");
-    else add_scalar_output(front, fnc_format(front->arena, "report.%s", name->name),
-                           fnc_evaluate(front, &front->model, name, name->name), name->at);
+    if (name->kind != FNC_EXPR_NAME)
+        fnc_fail_value(front, name->at, "expected a value's name; write report: [a, b]");
+    else
+        add_scalar_output(front, fnc_format(front->arena, "report.%s", name->name),
+                          fnc_evaluate(front, &front->model, name, name->name), name->at);
 }
 
 static void check_pushed_control(FncFront *front, const FncDefinition *pushed, const char *name) {
     FncNames controls = {0};
     FNC_EACH(definition, front->model.definitions)
-        if (definition->kind == FNC_DEFINES_CONTROL) FNC_PUSH(front->arena, controls, definition->name);
+        if (definition->kind == FNC_DEFINES_CONTROL)
+            FNC_PUSH(front->arena, controls, definition->name);
     if (fnc_find_name(controls.at, controls.count, name) < 0)
-        fnc_fail_value(front, pushed->at, fnc_format(front->arena, "unknown control '%s'; %s", name,
-                                                     fnc_suggest(front->arena, name, controls.at, controls.count)));
+        fnc_fail_value(front, pushed->at,
+                       fnc_format(front->arena, "unknown control '%s'; %s", name,
+                                  fnc_suggest(front->arena, name, controls.at, controls.count)));
 }
 
 /* Unused definitions too, so that a mistake in one does not wait for its first use. */
 static void evaluate_all(FncFront *front, FncModel *model) {
     FNC_EACH(definition, front->model.definitions) {
         if (definition->variable || front->g->failed) continue;
-        FncValue value = fnc_resolve(front, &front->model, definition, definition->index, definition->at);
-        const char *training = fnc_after(definition->name, "training."), *pushed = fnc_after(definition->name, "pushforward.");
-        if (fnc_same(definition->name, "loss")) add_scalar_output(front, "loss", value, definition->expr->at);
+        FncValue value =
+            fnc_value_of(front, &front->model, definition, definition->index, definition->at);
+        const char *training = fnc_after(definition->name, "training."),
+                   *pushed = fnc_after(definition->name, "pushforward.");
+        if (fnc_same(definition->name, "loss"))
+            add_scalar_output(front, "loss", value, definition->expr->at);
         if (pushed) check_pushed_control(front, definition, pushed);
         if (training)
-            FNC_PUSH(front->arena, model->training, (FncSetting){training, fnc_evaluate_number(front, definition->expr), definition->at});
+            FNC_PUSH(front->arena, model->training,
+                     (FncSetting){training, fnc_evaluate_number(front, definition->expr),
+                                  definition->at});
     }
-    if (front->report && front->report->kind != FNC_EXPR_LIST) add_report(front, front->report);
-    else if (front->report) FNC_EACH(name, front->report->parts) add_report(front, *name);
+    if (front->report && front->report->kind != FNC_EXPR_LIST)
+        add_report(front, front->report);
+    else if (front->report)
+        FNC_EACH(name, front->report->parts) add_report(front, *name);
 
     FNC_EACH(each, front->states) {
         const FncState *state = *each;
         FncStateNames names = {.name = state->name};
         FNC_EACH(field, state->fields) FNC_PUSH(front->arena, names.fields, field->name);
         FNC_PUSH(front->arena, model->states, names);
-        fnc_member(front, (FncValue){.kind = FNC_MOMENT, .text = "next"}, &(FncExpr){.name = state->name, .at = state->at});
-        fnc_add_output(front->g, fnc_format(front->arena, "valid.%s", state->name), fnc_state_valid(front, state));
+        fnc_member(front, (FncValue){.kind = FNC_MOMENT, .text = "next"},
+                   &(FncExpr){.name = state->name, .at = state->at});
+        fnc_add_output(front->g, fnc_format(front->arena, "valid.%s", state->name),
+                       fnc_state_valid(front, state));
     }
 }
 
 static const struct {
     const char *output, *inputs[7], *advice;
 } forbidden[] = {
-    {"frame.", {"parameter.", "statistic.", "control."}, "work it out from data and the scene alone"},
-    {"valid.", {"parameter.", "statistic.", "control.", "data.", "state.", "truth.", "target."}, "work it out from the scene alone"},
+    {"frame.",
+     {"parameter.", "statistic.", "control."},
+     "work it out from data and the scene alone"},
+    {"valid.",
+     {"parameter.", "statistic.", "control.", "data.", "state.", "truth.", "target."},
+     "work it out from the scene alone"},
     {"statistic.", {"parameter.", "control.", "data."}, "average only states and forcings"},
     {"next.", {"data.", "truth."}, "a step reads the model's state, and data through 'forcing:'"},
     {"loss", {"data."}, "read data through a state or 'forcing:'"},
     {"report.", {"data."}, "read data through a state or 'forcing:'"},
 };
 
-static void check_dependence(FncFront *front, const FncOutput *output, const char *prefix, const char *advice) {
+static void check_dependence(FncFront *front, const FncOutput *output, const char *prefix,
+                             const char *advice) {
     const FncNode *input = front->g->failed ? NULL : fnc_depends_on(front->g, output->node, prefix);
     if (input)
-        fnc_fail_value(front, output->node->origin.at, fnc_format(front->arena, "'%s' cannot depend on '%s'; %s",
-                                                                  output->name, input->attr.name, advice));
+        fnc_fail_value(front, output->node->origin.at,
+                       fnc_format(front->arena, "'%s' cannot depend on '%s'; %s", output->name,
+                                  input->attr.name, advice));
 }
 
 static void check_dependences(FncFront *front) {
     FNC_EACH(output, front->g->outputs)
         for (int i = 0; i < FNC_COUNT(forbidden); i++)
-            for (int k = 0; k < FNC_COUNT(forbidden[i].inputs) && fnc_after(output->name, forbidden[i].output); k++)
-                if (forbidden[i].inputs[k]) check_dependence(front, output, forbidden[i].inputs[k], forbidden[i].advice);
+            for (int k = 0;
+                 k < FNC_COUNT(forbidden[i].inputs) && fnc_after(output->name, forbidden[i].output);
+                 k++)
+                if (forbidden[i].inputs[k])
+                    check_dependence(front, output, forbidden[i].inputs[k], forbidden[i].advice);
     /* A step that read its own answer would train well and predict nothing. */
     FNC_EACH(output, front->g->outputs)
         FNC_EACH(state, front->states)
             if (fnc_after(output->name, "next."))
-                check_dependence(front, output, fnc_format(front->arena, "target.%s", (*state)->name),
+                check_dependence(front, output,
+                                 fnc_format(front->arena, "target.%s", (*state)->name),
                                  "only the loss may read a state's target");
 }
 
-bool fnc_read_model(FncArena *arena, const char *path, FncLayers layers, FncNames overrides, FncModel *model, FncError *err) {
-    const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path, *dot = strrchr(file, '.');
-    *model = (FncModel){.name = fnc_format(arena, "%.*s", (int)(dot && dot > file ? (size_t)(dot - file) : strlen(file)), file)};
+bool fnc_read_model(FncArena *arena, const char *path, FncLayers layers, FncNames overrides,
+                    FncModel *model, FncError *err) {
+    const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path,
+               *dot = strrchr(file, '.');
+    *model = (FncModel){
+        .name = fnc_format(arena, "%.*s",
+                           (int)(dot && dot > file ? (size_t)(dot - file) : strlen(file)), file)};
     FncFront front = {.arena = arena, .g = fnc_graph_new(arena)};
     const FncYaml *root = fnc_load_sources(arena, path, model, err);
     FNC_TRY(root && fnc_declare(&front, root, layers, overrides, err));

@@ -17,8 +17,9 @@ typedef struct {
 
 enum { SECTIONS = -1 };
 
-/* Maps merge `depth` levels down: a section by its entries, so that a layer's body is replaced whole,
- * but states down to their fields' entries. A copy is changed, since an alias may share the original. */
+/* Maps merge `depth` levels down: a section by its entries, so that a layer's body is replaced
+ * whole, but states down to their fields' entries. A copy is changed, since an alias may share the
+ * original. */
 static FncYaml *merge(FncArena *arena, const FncYaml *base, FncYaml *over, int depth) {
     if (!depth || base->kind != FNC_YAML_MAP || over->kind != FNC_YAML_MAP) return over;
     FncYaml *both = FNC_NEW(arena, FncYaml, 1);
@@ -27,8 +28,10 @@ static FncYaml *merge(FncArena *arena, const FncYaml *base, FncYaml *over, int d
     FNC_EACH(item, over->items) {
         FncYamlItem *old = fnc_yaml_item(both, item->key->text);
         int below = depth != SECTIONS ? depth - 1 : fnc_same(item->key->text, "state") ? 4 : 1;
-        if (old) *old = (FncYamlItem){item->key, merge(arena, old->value, item->value, below)};
-        else FNC_PUSH(arena, both->items, *item);
+        if (old)
+            *old = (FncYamlItem){item->key, merge(arena, old->value, item->value, below)};
+        else
+            FNC_PUSH(arena, both->items, *item);
     }
     return both;
 }
@@ -37,7 +40,8 @@ static bool load(Loader *l, const char *path, FncLoc from);
 
 static bool load_include(Loader *l, const char *path, const FncYaml *name) {
     if (name->kind != FNC_YAML_SCALAR || !*name->text)
-        return fnc_fail_at(l->err, name->at, "expected a file's name; write include: [a.yaml, b.yaml]");
+        return fnc_fail_at(l->err, name->at,
+                           "expected a file's name; write include: [a.yaml, b.yaml]");
     return load(l, fnc_path_beside(l->arena, path, name->text), name->at);
 }
 
@@ -46,11 +50,15 @@ static bool load(Loader *l, const char *path, FncLoc from) {
     char resolved[PATH_MAX];
     const char *text = fnc_read_file(l->arena, path, LARGEST_FILE, &size, l->err);
     if (!text || !realpath(path, resolved))
-        return from.file && fnc_fail_at(l->err, from, "%s; give a path from this file's folder", l->err->text);
+        return from.file &&
+               fnc_fail_at(l->err, from, "%s; give a path from this file's folder", l->err->text);
     if (fnc_find_name(l->open.at, l->open.count, resolved) >= 0)
-        return fnc_fail_at(l->err, from, "a cycle: %s includes itself through this file; remove one include", path);
+        return fnc_fail_at(l->err, from,
+                           "a cycle: %s includes itself through this file; remove one include",
+                           path);
     if (fnc_find_name(l->seen.at, l->seen.count, resolved) >= 0) return true;
-    if (l->seen.count == MOST_FILES) return fnc_fail_at(l->err, from, "a model may have %d files; merge some", MOST_FILES);
+    if (l->seen.count == MOST_FILES)
+        return fnc_fail_at(l->err, from, "a model may have %d files; merge some", MOST_FILES);
     FNC_PUSH(l->arena, l->seen, fnc_format(l->arena, "%s", resolved));
     FNC_PUSH(l->arena, l->open, l->seen.at[l->seen.count - 1]);
     FNC_PUSH(l->arena, l->model->sources, (FncSourceFile){path, text});
@@ -58,10 +66,13 @@ static bool load(Loader *l, const char *path, FncLoc from) {
     FncYaml *root = fnc_yaml_parse(l->arena, text, size, path, l->err);
     FNC_TRY(root);
     if (root->kind != FNC_YAML_MAP)
-        return fnc_fail_at(l->err, root->at, "a model is a map of sections; start with one such as 'values:'");
+        return fnc_fail_at(l->err, root->at,
+                           "a model is a map of sections; start with one such as 'values:'");
     const FncYaml *includes = fnc_yaml_get(root, "include");
-    if (includes && includes->kind != FNC_YAML_LIST) FNC_TRY(load_include(l, path, includes));
-    else if (includes) FNC_EACH(item, includes->items) FNC_TRY(load_include(l, path, item->value));
+    if (includes && includes->kind != FNC_YAML_LIST)
+        FNC_TRY(load_include(l, path, includes));
+    else if (includes)
+        FNC_EACH(item, includes->items) FNC_TRY(load_include(l, path, item->value));
     l->open.count--;
 
     /* A section with nothing under it says nothing. */

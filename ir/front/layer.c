@@ -5,19 +5,26 @@
 #include <assert.h>
 #include <math.h>
 
-static const char *const kind_names[] = {"none", "a number", "text", "an index space", "rows of values", "a list",
+static const char *const kind_names[] = {"none",
+                                         "a number",
+                                         "text",
+                                         "an index space",
+                                         "rows of values",
+                                         "a list",
                                          "a moment (add a state's name after a '.')"};
 
 FncNode *fnc_as_rows(FncGraph *g, FncValue value, FncLoc at) {
     if (value.kind == FNC_ROWS) return value.node;
     if (value.kind == FNC_NUMBER) return fnc_number(g, value.number);
     g->origin.at = at;
-    return fnc_graph_fail(g, "this is %s; give a number or rows of values here", kind_names[value.kind]);
+    return fnc_graph_fail(g, "this is %s; give a number or rows of values here",
+                          kind_names[value.kind]);
 }
 
 const FncArgument *fnc_arg(FncCall *call, const char *key) {
     int i = 0;
-    while (i < call->args.count && !(call->args.at[i].key && fnc_same(call->args.at[i].key, key))) i++;
+    while (i < call->args.count && !(call->args.at[i].key && fnc_same(call->args.at[i].key, key)))
+        i++;
     assert(i < call->args.count && "a layer reads only the arguments of its signature");
     return &call->args.at[i];
 }
@@ -30,11 +37,15 @@ void fnc_fail_arg(FncCall *call, const char *key, const char *fault) {
 static FncValue typed_arg(FncCall *call, const char *key, unsigned kind, FncValue otherwise) {
     FncValue value = fnc_arg(call, key)->value;
     if (value.kind == kind) return value;
-    fnc_fail_arg(call, key, fnc_format(call->g->arena, "is %s; give %s", kind_names[value.kind], kind_names[kind]));
+    fnc_fail_arg(
+        call, key,
+        fnc_format(call->g->arena, "is %s; give %s", kind_names[value.kind], kind_names[kind]));
     return otherwise;
 }
 
-bool fnc_has_arg(FncCall *call, const char *key) { return fnc_arg(call, key)->value.kind != FNC_NONE; }
+bool fnc_has_arg(FncCall *call, const char *key) {
+    return fnc_arg(call, key)->value.kind != FNC_NONE;
+}
 
 FncNode *fnc_rows_arg(FncCall *call, const char *key) {
     const FncArgument *arg = fnc_arg(call, key);
@@ -45,7 +56,8 @@ FncNodes fnc_list_arg(FncCall *call, const char *key) {
     const FncArgument *arg = fnc_arg(call, key);
     FncNodes nodes = {0};
     if (arg->value.kind == FNC_VALUES)
-        FNC_EACH(item, arg->value.items) FNC_PUSH(call->g->arena, nodes, fnc_as_rows(call->g, *item, arg->at));
+        FNC_EACH(item, arg->value.items)
+            FNC_PUSH(call->g->arena, nodes, fnc_as_rows(call->g, *item, arg->at));
     else if (arg->value.kind != FNC_NONE)
         FNC_PUSH(call->g->arena, nodes, fnc_rows_arg(call, key));
     return nodes;
@@ -58,7 +70,9 @@ double fnc_number_arg(FncCall *call, const char *key) {
 int fnc_whole_arg(FncCall *call, const char *key, int least, int most) {
     double number = fnc_number_arg(call, key);
     if (number >= least && number <= most && number == floor(number)) return (int)number;
-    fnc_fail_arg(call, key, fnc_format(call->g->arena, "is %g; give a whole number from %d to %d", number, least, most));
+    fnc_fail_arg(call, key,
+                 fnc_format(call->g->arena, "is %g; give a whole number from %d to %d", number,
+                            least, most));
     return least;
 }
 
@@ -70,20 +84,25 @@ FncSpace fnc_space_arg(FncCall *call, const char *key) {
     return typed_arg(call, key, FNC_SPACE, fnc_space_value(FNC_ONE)).space;
 }
 
-FncNode *fnc_shared_input(FncGraph *g, const char *name, FncType type, const double *values, int count) {
+FncNode *fnc_shared_input(FncGraph *g, const char *name, FncType type, const double *values,
+                          int count) {
     FNC_EACH(each, g->nodes) {
         FncNode *node = *each;
         if (node->op != &fnc_op_input || !fnc_same(node->attr.name, name)) continue;
         if (fnc_same_shape(node->type, type)) return node;
-        return fnc_graph_fail(g, "wrong width: '%s' is %g x %d here but %g x %d at %s:%d; make the widths equal, "
-                                 "or give this use its own name",
-                              name, type.rows.size, type.width, node->type.rows.size, node->type.width,
-                              node->origin.at.file, node->origin.at.line);
+        return fnc_graph_fail(
+            g,
+            "wrong width: '%s' is %g x %d here but %g x %d at %s:%d; make the widths equal, "
+            "or give this use its own name",
+            name, type.rows.size, type.width, node->type.rows.size, node->type.width,
+            node->origin.at.file, node->origin.at.line);
     }
     return fnc_input(g, name, type, values, count);
 }
 
-FncNode *fnc_parameter(FncCall *call, const char *name, int rows, int width, double centre, double bound) {
+FncNode *fnc_parameter(FncCall *call, const char *name, int rows, int width, double centre,
+                       double bound) {
     const char *full = fnc_format(call->g->arena, "parameter.%s.%s", call->name, name);
-    return fnc_shared_input(call->g, full, fnc_shape(FNC_FIXED(rows), width), (double[]){centre, bound}, 2);
+    return fnc_shared_input(call->g, full, fnc_shape(FNC_FIXED(rows), width),
+                            (double[]){centre, bound}, 2);
 }

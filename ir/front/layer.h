@@ -1,5 +1,6 @@
-/* What a layer type is: a function that a model file can call, which rewrites itself into primitives.
- * A fault fails the graph (see FncGraph), and the getters then return harmless values. */
+/* What a layer type is: a function that a model file can call, which rewrites itself into
+ * primitives. A fault fails the graph (see FncGraph), and the getters then return harmless values.
+ */
 #pragma once
 
 #include "ir/ops/build.h"
@@ -45,9 +46,15 @@ typedef struct {
     int count;
 } FncLayers;
 
-static inline FncValue fnc_rows_value(FncNode *node) { return (FncValue){.kind = FNC_ROWS, .node = node}; }
-static inline FncValue fnc_number_value(double number) { return (FncValue){.kind = FNC_NUMBER, .number = number}; }
-static inline FncValue fnc_space_value(FncSpace space) { return (FncValue){.kind = FNC_SPACE, .space = space}; }
+static inline FncValue fnc_rows_value(FncNode *node) {
+    return (FncValue){.kind = FNC_ROWS, .node = node};
+}
+static inline FncValue fnc_number_value(double number) {
+    return (FncValue){.kind = FNC_NUMBER, .number = number};
+}
+static inline FncValue fnc_space_value(FncSpace space) {
+    return (FncValue){.kind = FNC_SPACE, .space = space};
+}
 
 /* A number becomes one row of one channel. Anything else but rows is a fault at `at`. */
 FncNode *fnc_as_rows(FncGraph *g, FncValue value, FncLoc at);
@@ -66,7 +73,9 @@ FncSpace fnc_space_arg(FncCall *call, const char *key);
 void fnc_fail_arg(FncCall *call, const char *key, const char *fault);
 
 /* This use's weights called `name`, which start uniform within `bound` of `centre`. */
-FncNode *fnc_parameter(FncCall *call, const char *name, int rows, int width, double centre, double bound);
+FncNode *fnc_parameter(FncCall *call, const char *name, int rows, int width, double centre,
+                       double bound);
 
 /* The input of that name, which must have this shape wherever it is used. */
-FncNode *fnc_shared_input(FncGraph *g, const char *name, FncType type, const double *values, int count);
+FncNode *fnc_shared_input(FncGraph *g, const char *name, FncType type, const double *values,
+                          int count);

@@ -7,7 +7,7 @@
 typedef struct {
     const char *name;
     const char *data; /* the quantity that it is read from */
-    FncExpr *transform, *inverse, *change, *floor;
+    FncExpr *transform, *inverse, *change, *floor, *only;
     FncLoc at;
 } FncField;
 
@@ -78,17 +78,20 @@ struct FncFront {
 FncYaml *fnc_load_sources(FncArena *arena, const char *path, FncModel *model, FncError *err);
 
 /* declare.c */
-bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncNames overrides, FncError *err);
+bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncNames overrides,
+                 FncError *err);
 
 /* evaluate.c. `path` names the value; an outermost call takes it as its own name. */
 FncValue fnc_evaluate(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path);
 double fnc_evaluate_number(FncFront *front, const FncExpr *expr);
-FncValue fnc_resolve(FncFront *front, FncScope *scope, FncDefinition *definition, int index, FncLoc use);
+FncValue fnc_value_of(FncFront *front, FncScope *scope, FncDefinition *definition, int index,
+                      FncLoc use);
 FncDefinition *fnc_find_definition(const FncScope *scope, const char *name, int index);
 FncValue fnc_fail_value(FncFront *front, FncLoc at, const char *message);
 
 /* call.c */
-FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path, bool outermost);
+FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path,
+                  bool outermost);
 FncValue fnc_evaluate_part(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path);
 
 /* state.c */

@@ -9,7 +9,8 @@ static FncValue with_fields(FncNode *node, const FncState *state) {
 
 FncType fnc_state_shape(FncFront *front, const FncState *state) {
     FncValue space = fnc_evaluate(front, &front->model, state->space, state->name);
-    if (space.kind != FNC_SPACE) fnc_fail_value(front, state->space->at, "expected an index space; write corners or faces");
+    if (space.kind != FNC_SPACE)
+        fnc_fail_value(front, state->space->at, "expected an index space; write corners or faces");
     return fnc_shape(space.space, state->fields.count);
 }
 
@@ -17,7 +18,9 @@ static FncNode *evaluate_as(FncFront *front, const FncExpr *expr, const char *pa
     FncNode *node = fnc_as_rows(front->g, fnc_evaluate(front, &front->model, expr, path), expr->at);
     front->g->origin = (FncOrigin){expr->at, path};
     if (node->type.width != shape.width && (node->type.width != 1 || !fnc_is_one(node->type.rows)))
-        return fnc_graph_fail(front->g, "wrong width: '%s' needs %d channels and this has %d; make them equal, as with linear(x, %d)",
+        return fnc_graph_fail(front->g,
+                              "wrong width: '%s' needs %d channels and this has %d; make them "
+                              "equal, as with linear(x, %d)",
                               path, shape.width, node->type.width, shape.width);
     return fnc_broadcast(front->g, node, shape);
 }
@@ -25,35 +28,49 @@ static FncNode *evaluate_as(FncFront *front, const FncExpr *expr, const char *pa
 FncNode *fnc_state_valid(FncFront *front, const FncState *state) {
     FncType shape = fnc_shape(fnc_state_shape(front, state).rows, 1);
     if (!state->valid) return fnc_broadcast(front->g, fnc_number(front->g, 1), shape);
-    return evaluate_as(front, state->valid, fnc_format(front->arena, "%s.valid", state->name), shape);
+    return evaluate_as(front, state->valid, fnc_format(front->arena, "%s.valid", state->name),
+                       shape);
 }
 
 static FncNode *state_input(FncFront *front, const char *moment, const FncState *state) {
     FncType shape = fnc_state_shape(front, state);
-    return fnc_input(front->g, fnc_format(front->arena, "%s.%s", moment, state->name), shape, NULL, 0);
+    return fnc_input(front->g, fnc_format(front->arena, "%s.%s", moment, state->name), shape, NULL,
+                     0);
 }
 
 /* Data may hold anything in the rows that do not count; the state holds 0 there. */
 static FncNode *state_from_data(FncFront *front, const FncState *state) {
     FncGraph *g = front->g;
     FncType shape = fnc_state_shape(front, state);
-    if (state->replay) return evaluate_as(front, state->replay, fnc_format(front->arena, "%s.replay", state->name), shape);
+    if (state->replay)
+        return evaluate_as(front, state->replay, fnc_format(front->arena, "%s.replay", state->name),
+                           shape);
     FncNodes columns = {0};
     FNC_EACH(field, state->fields) {
         g->origin.at = field->at;
-        FncNode *raw = fnc_input(g, fnc_format(front->arena, "data.%s", field->data), fnc_shape(shape.rows, 1), NULL, 0);
-        FNC_PUSH(front->arena, columns, fnc_as_rows(g, fnc_transform(front, field, fnc_rows_value(raw)), field->at));
+        FncNode *raw = fnc_input(g, fnc_format(front->arena, "data.%s", field->data),
+                                 fnc_shape(shape.rows, 1), NULL, 0);
+        if (field->only)
+            raw = fnc_mul(g, raw, evaluate_as(front, field->only, field->name, raw->type));
+        FNC_PUSH(front->arena, columns,
+                 fnc_as_rows(g, fnc_transform(front, field, fnc_rows_value(raw)), field->at));
     }
     FncNode *valid = fnc_state_valid(front, state);
-    return fnc_broadcast(g, FNC_APPLY(g, where, valid, fnc_concat(g, columns.at, columns.count), fnc_number(g, 0)), shape);
+    return fnc_broadcast(
+        g, FNC_APPLY(g, where, valid, fnc_concat(g, columns.at, columns.count), fnc_number(g, 0)),
+        shape);
 }
 
 static FncValue define_target(FncFront *front, const FncDefinition *definition) {
     const char *name = fnc_after(definition->name, "target.");
-    FncNode *node = definition->state ? state_from_data(front, definition->state)
-                                      : fnc_as_rows(front->g, fnc_evaluate(front, &front->model, definition->expr, name), definition->at);
+    FncNode *node =
+        definition->state
+            ? state_from_data(front, definition->state)
+            : fnc_as_rows(front->g, fnc_evaluate(front, &front->model, definition->expr, name),
+                          definition->at);
     fnc_add_output(front->g, fnc_format(front->arena, "frame.%s", name), node);
-    return with_fields(fnc_input(front->g, definition->name, node->type, NULL, 0), definition->state);
+    return with_fields(fnc_input(front->g, definition->name, node->type, NULL, 0),
+                       definition->state);
 }
 
 static const FncState *find_state(FncFront *front, const char *name, FncLoc at) {
@@ -62,14 +79,17 @@ static const FncState *find_state(FncFront *front, const char *name, FncLoc at) 
         if (fnc_same((*state)->name, name)) return *state;
         FNC_PUSH(front->arena, known, (*state)->name);
     }
-    fnc_fail_value(front, at, fnc_format(front->arena, "unknown state '%s'; %s", name,
-                                         fnc_suggest(front->arena, name, known.at, known.count)));
+    fnc_fail_value(front, at,
+                   fnc_format(front->arena, "unknown state '%s'; %s", name,
+                              fnc_suggest(front->arena, name, known.at, known.count)));
     return front->states.at[0];
 }
 
 static FncValue define_control(FncFront *front, const FncDefinition *definition) {
-    const FncDefinition *pushed = fnc_find_definition(&front->model, fnc_format(front->arena, "pushforward.%s", definition->name), -1);
-    double values[] = {fnc_evaluate_number(front, definition->expr), fnc_evaluate_number(front, (pushed ? pushed : definition)->expr)};
+    const FncDefinition *pushed = fnc_find_definition(
+        &front->model, fnc_format(front->arena, "pushforward.%s", definition->name), -1);
+    double values[] = {fnc_evaluate_number(front, definition->expr),
+                       fnc_evaluate_number(front, (pushed ? pushed : definition)->expr)};
     const char *name = fnc_format(front->arena, "control.%s", definition->name);
     return fnc_rows_value(fnc_input(front->g, name, fnc_shape(FNC_ONE, 1), values, 2));
 }
@@ -77,22 +97,26 @@ static FncValue define_control(FncFront *front, const FncDefinition *definition)
 static FncValue at_moment(FncFront *front, const char *moment, const char *name, FncLoc at) {
     const char *full = fnc_format(front->arena, "%s.%s", moment, name);
     FncDefinition *definition = fnc_find_definition(&front->model, full, -1);
-    if (definition) return fnc_resolve(front, &front->model, definition, -1, at);
+    if (definition) return fnc_value_of(front, &front->model, definition, -1, at);
     const FncState *state = find_state(front, name, at);
     if (fnc_same(moment, "truth")) return with_fields(state_input(front, moment, state), state);
-    return fnc_fail_value(front, at, fnc_format(front->arena, "'%s' is not defined; add '%s: ...' under 'next:'", full, name));
+    return fnc_fail_value(
+        front, at,
+        fnc_format(front->arena, "'%s' is not defined; add '%s: ...' under 'next:'", full, name));
 }
 
 FncValue fnc_define_special(FncFront *front, const FncDefinition *definition) {
     switch (definition->kind) {
     case FNC_DEFINES_CONTROL: return define_control(front, definition);
-    case FNC_DEFINES_STATE: return with_fields(state_input(front, "state", definition->state), definition->state);
+    case FNC_DEFINES_STATE:
+        return with_fields(state_input(front, "state", definition->state), definition->state);
     case FNC_DEFINES_TARGET: return define_target(front, definition);
     case FNC_DEFINES_FORCING: return at_moment(front, "target", definition->name, definition->at);
     default: break;
     }
     const FncState *state = find_state(front, fnc_after(definition->name, "next."), definition->at);
-    FncNode *node = evaluate_as(front, definition->expr, definition->name, fnc_state_shape(front, state));
+    FncNode *node =
+        evaluate_as(front, definition->expr, definition->name, fnc_state_shape(front, state));
     node = fnc_keep(front->g, node);
     fnc_add_output(front->g, definition->name, node);
     return with_fields(node, state);
@@ -105,12 +129,16 @@ static FncValue property(FncFront *front, const FncState *state, int which) {
     double *values = FNC_NEW(front->arena, double, state->fields.count);
     for (int i = 0; i < state->fields.count; i++) {
         const FncField *field = &state->fields.at[i];
-        if (which == CHANGE && field->change) values[i] = fnc_evaluate_number(front, field->change) != 0;
+        if (which == CHANGE && field->change)
+            values[i] = fnc_evaluate_number(front, field->change) != 0;
         if (which != FLOOR) continue;
-        FncValue floor = fnc_number_value(field->floor ? fnc_evaluate_number(front, field->floor) : -INFINITY);
+        FncValue floor =
+            fnc_number_value(field->floor ? fnc_evaluate_number(front, field->floor) : -INFINITY);
         if (field->floor) floor = fnc_transform(front, field, floor);
         if (floor.kind != FNC_NUMBER)
-            fnc_fail_value(front, field->at, "a floor needs a fixed transform; use only x, numbers and settings in it");
+            fnc_fail_value(
+                front, field->at,
+                "a floor needs a fixed transform; use only x, numbers and settings in it");
         values[i] = floor.number;
     }
     return with_fields(fnc_constant(front->g, values, state->fields.count), state);
@@ -119,14 +147,21 @@ static FncValue property(FncFront *front, const FncState *state, int which) {
 FncValue fnc_member(FncFront *front, FncValue of, const FncExpr *expr) {
     if (of.kind == FNC_MOMENT) return at_moment(front, of.text, expr->name, expr->at);
     if (!of.state || of.field >= 0)
-        return fnc_fail_value(front, expr->at, "this value has no named fields; take a channel with slice(x, 0)");
+        return fnc_fail_value(front, expr->at,
+                              "this value has no named fields; take a channel with slice(x, 0)");
     FncNames known = {0};
     FNC_EACH(field, of.state->fields) FNC_PUSH(front->arena, known, field->name);
     for (int i = 0; i < FNC_COUNT(properties); i++) FNC_PUSH(front->arena, known, properties[i]);
     int found = fnc_find_name(known.at, known.count, expr->name);
     if (found < 0)
-        return fnc_fail_value(front, expr->at, fnc_format(front->arena, "'%s' has no field '%s'; %s", of.state->name,
-                                                          expr->name, fnc_suggest(front->arena, expr->name, known.at, known.count)));
-    if (found >= of.state->fields.count) return property(front, of.state, found - of.state->fields.count);
-    return (FncValue){.kind = FNC_ROWS, .node = fnc_slice(front->g, of.node, found, 1), .state = of.state, .field = found};
+        return fnc_fail_value(
+            front, expr->at,
+            fnc_format(front->arena, "'%s' has no field '%s'; %s", of.state->name, expr->name,
+                       fnc_suggest(front->arena, expr->name, known.at, known.count)));
+    if (found >= of.state->fields.count)
+        return property(front, of.state, found - of.state->fields.count);
+    return (FncValue){.kind = FNC_ROWS,
+                      .node = fnc_slice(front->g, of.node, found, 1),
+                      .state = of.state,
+                      .field = found};
 }

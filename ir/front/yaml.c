@@ -24,13 +24,17 @@ static bool fail_syntax(Reader *r) {
     const char *advice = "check the indentation and brackets, and quote a value that holds ': '";
     if (p->error == YAML_READER_ERROR) {
         at.line = 1;
-        while (at.line < r->lines.count && (size_t)(r->lines.at[at.line] - r->lines.at[0]) <= p->problem_offset)
+        while (at.line < r->lines.count &&
+               (size_t)(r->lines.at[at.line] - r->lines.at[0]) <= p->problem_offset)
             at.line++;
         advice = "save the file as UTF-8 text";
-    } else if (at.line <= r->lines.count && r->lines.at[at.line - 1][strspn(r->lines.at[at.line - 1], " ")] == '\t') {
+    } else if (at.line <= r->lines.count &&
+               r->lines.at[at.line - 1][strspn(r->lines.at[at.line - 1], " ")] == '\t') {
         advice = "indent with spaces, not tabs";
     }
-    const char *context = p->context ? fnc_format(r->arena, " %s from line %d", p->context, (int)p->context_mark.line + 1) : "";
+    const char *context = p->context ? fnc_format(r->arena, " %s from line %d", p->context,
+                                                  (int)p->context_mark.line + 1)
+                                     : "";
     return fnc_fail_at(r->err, at, "bad YAML: %s%s; %s", p->problem, context, advice);
 }
 
@@ -40,8 +44,10 @@ static bool next_event(Reader *r, yaml_event_t *event) {
 
 static void step_over(const char **source, FncLoc *at) {
     char passed = *(*source)++;
-    if (passed == '\n') at->line++, at->column = 1;
-    else if ((**source & 0xc0) != 0x80) at->column++;
+    if (passed == '\n')
+        at->line++, at->column = 1;
+    else if ((**source & 0xc0) != 0x80)
+        at->column++;
 }
 
 /* Quotes and folding only drop characters or turn them into spaces, so the text can be matched
@@ -52,12 +58,14 @@ static const FncLoc *find_places(Reader *r, const FncYaml *scalar, const yaml_ev
     FncLoc at = {r->file, scalar->at.line + block, 1}, end = place(r, event->end_mark);
     if (at.line > r->lines.count) return NULL;
     const char *source = r->lines.at[at.line - 1];
-    while (!block && *source && *source != '\n' && at.column < scalar->at.column) step_over(&source, &at);
+    while (!block && *source && *source != '\n' && at.column < scalar->at.column)
+        step_over(&source, &at);
     size_t length = strlen(scalar->text);
     FncLoc *places = FNC_NEW(r->arena, FncLoc, length + 1);
     for (size_t i = 0; i <= length; i++) {
         bool visible = (unsigned char)scalar->text[i] > ' ';
-        while (visible && *source && *source != scalar->text[i] && at.line <= end.line) step_over(&source, &at);
+        while (visible && *source && *source != scalar->text[i] && at.line <= end.line)
+            step_over(&source, &at);
         if (visible && *source != scalar->text[i]) return NULL;
         places[i] = at;
         if (visible) step_over(&source, &at);
@@ -74,10 +82,12 @@ static bool read_items(Reader *r, int depth, FncYaml *node) {
             FNC_TRY(read_node(r, depth + 1, &item.key));
             if (!item.key) return true;
             if (item.key->kind != FNC_YAML_SCALAR)
-                return fnc_fail_at(r->err, item.key->at, "a key must be plain text; put it in quotes");
+                return fnc_fail_at(r->err, item.key->at,
+                                   "a key must be plain text; put it in quotes");
             const FncYamlItem *first = fnc_yaml_item(node, item.key->text);
             if (first)
-                return fnc_fail_at(r->err, item.key->at, "duplicate key '%s', first on line %d; remove or rename one",
+                return fnc_fail_at(r->err, item.key->at,
+                                   "duplicate key '%s', first on line %d; remove or rename one",
                                    item.key->text, first->key->at.line);
         }
         FNC_TRY(read_node(r, depth + 1, &item.value));
@@ -90,16 +100,20 @@ static bool find_anchor(Reader *r, const char *name, FncLoc at, FncYaml **node) 
     *node = NULL;
     FNC_EACH(anchor, r->anchors)
         if (fnc_same(anchor->key->text, name)) *node = anchor->value;
-    return *node || fnc_fail_at(r->err, at, "bad YAML: no anchor '&%s' is complete before this alias; quote "
-                                            "a value that starts with '*'", name);
+    return *node || fnc_fail_at(r->err, at,
+                                "bad YAML: no anchor '&%s' is complete before this alias; quote "
+                                "a value that starts with '*'",
+                                name);
 }
 
 static bool read_content(Reader *r, int depth, const yaml_event_t *event, FncYaml **node) {
     FncLoc at = place(r, event->start_mark);
     if (depth > DEEPEST || ++r->nodes > MOST_NODES)
-        return fnc_fail_at(r->err, at, "a file may nest %d deep and hold %d items; split it with include",
+        return fnc_fail_at(r->err, at,
+                           "a file may nest %d deep and hold %d items; split it with include",
                            DEEPEST, MOST_NODES);
-    if (event->type == YAML_ALIAS_EVENT) return find_anchor(r, (const char *)event->data.alias.anchor, at, node);
+    if (event->type == YAML_ALIAS_EVENT)
+        return find_anchor(r, (const char *)event->data.alias.anchor, at, node);
     FncYaml *made = *node = FNC_NEW(r->arena, FncYaml, 1);
     const yaml_char_t *anchor = NULL;
     made->at = at;
@@ -109,7 +123,8 @@ static bool read_content(Reader *r, int depth, const yaml_event_t *event, FncYam
         made->places = find_places(r, made, event);
     } else {
         made->kind = event->type == YAML_MAPPING_START_EVENT ? FNC_YAML_MAP : FNC_YAML_LIST;
-        anchor = made->kind == FNC_YAML_MAP ? event->data.mapping_start.anchor : event->data.sequence_start.anchor;
+        anchor = made->kind == FNC_YAML_MAP ? event->data.mapping_start.anchor
+                                            : event->data.sequence_start.anchor;
         FNC_TRY(read_items(r, depth, made));
     }
     if (anchor) {
@@ -131,12 +146,14 @@ static bool read_node(Reader *r, int depth, FncYaml **node) {
                        type == YAML_SEQUENCE_START_EVENT || type == YAML_MAPPING_START_EVENT;
         bool good = !content || read_content(r, depth, &event, node);
         yaml_event_delete(&event);
-        if (type != YAML_STREAM_START_EVENT && type != YAML_DOCUMENT_START_EVENT && type != YAML_DOCUMENT_END_EVENT)
+        if (type != YAML_STREAM_START_EVENT && type != YAML_DOCUMENT_START_EVENT &&
+            type != YAML_DOCUMENT_END_EVENT)
             return good;
     }
 }
 
-FncYaml *fnc_yaml_parse(FncArena *arena, const char *text, size_t size, const char *file, FncError *err) {
+FncYaml *fnc_yaml_parse(FncArena *arena, const char *text, size_t size, const char *file,
+                        FncError *err) {
     Reader r = {.arena = arena, .file = file, .err = err};
     for (const char *line = text; line; line = strchr(line, '\n') ? strchr(line, '\n') + 1 : NULL)
         FNC_PUSH(arena, r.lines, line);
@@ -144,10 +161,13 @@ FncYaml *fnc_yaml_parse(FncArena *arena, const char *text, size_t size, const ch
     yaml_parser_set_input_string(&r.parser, (const unsigned char *)text, size);
     FncYaml *root = NULL, *second = NULL;
     bool good = read_node(&r, 0, &root);
-    if (good && !root) good = fnc_fail_at(err, ((FncLoc){file, 1, 1}), "the file is empty; start from a copy of a model");
+    if (good && !root)
+        good = fnc_fail_at(err, ((FncLoc){file, 1, 1}),
+                           "the file is empty; start from a copy of a model");
     good = good && read_node(&r, 0, &second);
     if (good && second && !(second->text && !*second->text))
-        good = fnc_fail_at(err, second->at, "a file holds one YAML document; remove the '---' before this");
+        good = fnc_fail_at(err, second->at,
+                           "a file holds one YAML document; remove the '---' before this");
     yaml_parser_delete(&r.parser);
     return good ? root : NULL;
 }

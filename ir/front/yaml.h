@@ -20,7 +20,8 @@ struct FncYaml {
 };
 
 /* Refuses duplicate keys, which libyaml lets pass. */
-FncYaml *fnc_yaml_parse(FncArena *arena, const char *text, size_t size, const char *file, FncError *err);
+FncYaml *fnc_yaml_parse(FncArena *arena, const char *text, size_t size, const char *file,
+                        FncError *err);
 
 /* NULL if absent. */
 FncYamlItem *fnc_yaml_item(const FncYaml *map, const char *key);

@@ -11,13 +11,16 @@ static int add_slot(Lowering *l, FncSlot slot) {
     return l->program.slots.count - 1;
 }
 
-static int value_slot(Lowering *l, const FncNode *node) { return add_slot(l, (FncSlot){FNC_SLOT_VALUE, node}); }
+static int value_slot(Lowering *l, const FncNode *node) {
+    return add_slot(l, (FncSlot){FNC_SLOT_VALUE, node});
+}
 
 static FncStep step_for(const Lowering *l, const FncNode *node, FncStepKind kind) {
     return (FncStep){.kind = kind,
                      .width = node->type.width,
                      .dtype = node->type.dtype,
-                     .uniform = !fnc_same_space(node->type.rows, l->program.rows) && !node->op->sums_rows};
+                     .uniform =
+                         !fnc_same_space(node->type.rows, l->program.rows) && !node->op->sums_rows};
 }
 
 static int add_step(Lowering *l, const FncNode *node, FncStep step) {

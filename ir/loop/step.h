@@ -1,29 +1,31 @@
 /* The loop IR: a program that runs once for each row, on vectors of channels. It does not say which
- * threads hold a vector, so one program can be a CPU loop, a CUDA kernel or a template's epilogue. */
+ * threads hold a vector, so one program can be a CPU loop, a CUDA kernel or a template's epilogue.
+ */
 #pragma once
 
 #include "ir/graph.h"
 
 typedef enum {
     FNC_STEP_NONE,
-    FNC_STEP_GIVEN,       /* the row that a template hands to its epilogue */
-    FNC_STEP_LOAD,        /* from `slot` */
-    FNC_STEP_CONSTANT,    /* `values` */
-    FNC_STEP_GATHER,      /* a sparse row: its starts and entries are at `slot`, its sources follow */
-    FNC_STEP_MAP,         /* `formula` on each channel */
-    FNC_STEP_PIECES,      /* the operands side by side, from channel `number` on */
+    FNC_STEP_GIVEN,    /* the row that a template hands to its epilogue */
+    FNC_STEP_LOAD,     /* from `slot` */
+    FNC_STEP_CONSTANT, /* `values` */
+    FNC_STEP_GATHER,   /* a sparse row: its starts and entries are at `slot`, its sources follow */
+    FNC_STEP_MAP,      /* `formula` on each channel */
+    FNC_STEP_PIECES,   /* the operands side by side, from channel `number` on */
     FNC_STEP_CHANNEL_SUM,
-    FNC_STEP_MATMUL,      /* by the matrix at `slot`, transposed if `number` */
-    FNC_STEP_STORE,       /* to `slot` */
-    FNC_STEP_ROW_SUM,     /* over this block's rows, into its part at `slot` */
-    FNC_STEP_OUTER,       /* the same for the outer product of two operands */
+    FNC_STEP_MATMUL,  /* by the matrix at `slot`, transposed if `number` */
+    FNC_STEP_STORE,   /* to `slot` */
+    FNC_STEP_ROW_SUM, /* over this block's rows, into its part at `slot` */
+    FNC_STEP_OUTER,   /* the same for the outer product of two operands */
 } FncStepKind;
 
 typedef struct {
     FncStepKind kind;
     int width;
     bool uniform;   /* the same for every row, so it runs once, before the loop */
-    FncDtype dtype; /* of the memory it touches or the operands it multiplies; else the accuracy it needs */
+    FncDtype dtype; /* of the memory it touches or the operands it multiplies; else the accuracy it
+                       needs */
     int operand_count;
     const int *operands; /* earlier steps */
     int slot, number;

@@ -4,7 +4,9 @@
 static const char *check_slice(FncArena *arena, const FncNode *node) {
     int first = node->attr.number, width = node->in[0]->type.width;
     if (first < 0 || first > width - node->type.width)
-        return fnc_format(arena, "wrong width: the value has channels 0 to %d only; slice within them", width - 1);
+        return fnc_format(arena,
+                          "wrong width: the value has channels 0 to %d only; slice within them",
+                          width - 1);
     return fnc_expect_shape(node, node->in[0]->type.rows, node->type.width);
 }
 
@@ -12,20 +14,28 @@ static FncNode *slice_gradient(FncGraph *g, FncNode *node, FncNode *dy, int i) {
     return fnc_pad(g, dy, node->attr.number, node->in[i]->type.width);
 }
 
-static void evaluate_slice(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out) {
+static void evaluate_slice(FncWorld *world, const FncNode *node, const FncValues *in,
+                           FncValues *out) {
     (void)world;
     for (int64_t row = 0; row < out->rows; row++)
         for (int c = 0; c < out->width; c++)
             out->at[row * out->width + c] = fnc_element(in, row, node->attr.number + c);
 }
 
-const FncOp fnc_op_slice = {.name = "slice", .arity = 1, .check = check_slice, .gradient = slice_gradient,
-                            .evaluate = evaluate_slice, .step = FNC_STEP_PIECES, .linear = true};
+const FncOp fnc_op_slice = {.name = "slice",
+                            .arity = 1,
+                            .check = check_slice,
+                            .gradient = slice_gradient,
+                            .evaluate = evaluate_slice,
+                            .step = FNC_STEP_PIECES,
+                            .linear = true};
 
 FncNode *fnc_slice(FncGraph *g, FncNode *x, int first, int width) {
     if (first == 0 && width == x->type.width) return x;
-    return fnc_node(g, (FncNode){.op = &fnc_op_slice, .type = fnc_shape(x->type.rows, width),
-                                 FNC_IN(x), .attr.number = first});
+    return fnc_node(g, (FncNode){.op = &fnc_op_slice,
+                                 .type = fnc_shape(x->type.rows, width),
+                                 FNC_IN(x),
+                                 .attr.number = first});
 }
 
 static int width_of(FncNode *const *pieces, int count) {
@@ -46,7 +56,8 @@ static FncNode *concat_gradient(FncGraph *g, FncNode *node, FncNode *dy, int i) 
     return fnc_sum_to(g, fnc_slice(g, dy, width_of(node->in, i), piece.width), piece);
 }
 
-static void evaluate_concat(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out) {
+static void evaluate_concat(FncWorld *world, const FncNode *node, const FncValues *in,
+                            FncValues *out) {
     (void)world;
     double *to = out->at;
     for (int64_t row = 0; row < out->rows; row++)
@@ -54,12 +65,17 @@ static void evaluate_concat(FncWorld *world, const FncNode *node, const FncValue
             for (int c = 0; c < in[i].width; c++) *to++ = fnc_element(&in[i], row, c);
 }
 
-const FncOp fnc_op_concat = {.name = "concat", .arity = -1, .check = check_concat, .gradient = concat_gradient,
-                             .evaluate = evaluate_concat, .step = FNC_STEP_PIECES};
+const FncOp fnc_op_concat = {.name = "concat",
+                             .arity = -1,
+                             .check = check_concat,
+                             .gradient = concat_gradient,
+                             .evaluate = evaluate_concat,
+                             .step = FNC_STEP_PIECES};
 
 FncNode *fnc_concat(FncGraph *g, FncNode *const *pieces, int count) {
     if (count == 1) return pieces[0];
-    FncNode like = {.op = &fnc_op_concat, .in = pieces, .arity = count, .type.width = width_of(pieces, count)};
+    FncNode like = {
+        .op = &fnc_op_concat, .in = pieces, .arity = count, .type.width = width_of(pieces, count)};
     fnc_common_rows(g->arena, pieces, count, &like.type.rows); /* fnc_node reports a fault */
     return fnc_node(g, like);
 }
@@ -82,17 +98,24 @@ static FncNode *channel_sum_gradient(FncGraph *g, FncNode *node, FncNode *dy, in
     return fnc_broadcast(g, dy, node->in[i]->type);
 }
 
-static void evaluate_channel_sum(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out) {
+static void evaluate_channel_sum(FncWorld *world, const FncNode *node, const FncValues *in,
+                                 FncValues *out) {
     (void)world, (void)node;
     for (int64_t row = 0; row < out->rows; row++)
         for (int c = 0; c < in->width; c++) out->at[row] += fnc_element(in, row, c);
 }
 
-const FncOp fnc_op_channel_sum = {.name = "channel_sum", .arity = 1, .check = check_channel_sum,
-                                  .gradient = channel_sum_gradient, .evaluate = evaluate_channel_sum,
-                                  .step = FNC_STEP_CHANNEL_SUM, .linear = true, .keeps_f32 = true};
+const FncOp fnc_op_channel_sum = {.name = "channel_sum",
+                                  .arity = 1,
+                                  .check = check_channel_sum,
+                                  .gradient = channel_sum_gradient,
+                                  .evaluate = evaluate_channel_sum,
+                                  .step = FNC_STEP_CHANNEL_SUM,
+                                  .linear = true,
+                                  .keeps_f32 = true};
 
 FncNode *fnc_channel_sum(FncGraph *g, FncNode *x) {
     if (x->type.width == 1) return x;
-    return fnc_node(g, (FncNode){.op = &fnc_op_channel_sum, .type = fnc_shape(x->type.rows, 1), FNC_IN(x)});
+    return fnc_node(
+        g, (FncNode){.op = &fnc_op_channel_sum, .type = fnc_shape(x->type.rows, 1), FNC_IN(x)});
 }

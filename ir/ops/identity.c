@@ -4,11 +4,14 @@
 static const char *check_broadcast(FncArena *arena, const FncNode *node) {
     FncType from = node->in[0]->type, to = node->type;
     if (from.width != 1 && from.width != to.width)
-        return fnc_format(arena, "wrong width: it has %d channels where %d are needed; use linear(x, %d)",
+        return fnc_format(arena,
+                          "wrong width: it has %d channels where %d are needed; use linear(x, %d)",
                           from.width, to.width, to.width);
     if (!fnc_is_one(from.rows) && !fnc_same_space(from.rows, to.rows))
-        return fnc_format(arena, "mixed index spaces: it is on %s where %s are needed; move it with pool or unpool",
-                          fnc_space_name(arena, from.rows), fnc_space_name(arena, to.rows));
+        return fnc_format(
+            arena,
+            "mixed index spaces: it is on %s where %s are needed; move it with pool or unpool",
+            fnc_space_name(arena, from.rows), fnc_space_name(arena, to.rows));
     return NULL;
 }
 
@@ -30,10 +33,12 @@ static FncNode *keep_gradient(FncGraph *g, FncNode *node, FncNode *dy, int i) {
     .name = #id, .arity = 1, .evaluate = fnc_evaluate_copy, .step = FNC_STEP_MAP, .formula = "$0", \
     .linear = true
 
-const FncOp fnc_op_broadcast = {IDENTITY(broadcast), .check = check_broadcast, .gradient = pass_gradient};
+const FncOp fnc_op_broadcast = {IDENTITY(broadcast), .check = check_broadcast,
+                                .gradient = pass_gradient};
 const FncOp fnc_op_cast = {IDENTITY(cast), .check = check_same, .gradient = pass_gradient};
 const FncOp fnc_op_detach = {IDENTITY(detach), .check = check_same};
-const FncOp fnc_op_keep = {IDENTITY(keep), .check = check_same, .gradient = keep_gradient, .keeps_f32 = true};
+const FncOp fnc_op_keep = {IDENTITY(keep), .check = check_same, .gradient = keep_gradient,
+                           .keeps_f32 = true};
 
 FncNode *fnc_broadcast(FncGraph *g, FncNode *x, FncType shape) {
     if (fnc_same_shape(x->type, shape)) return x;

@@ -6,7 +6,8 @@ static const char *check_input(FncArena *arena, const FncNode *node) {
     return node->attr.name ? NULL : "it needs a name";
 }
 
-static void evaluate_input(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out) {
+static void evaluate_input(FncWorld *world, const FncNode *node, const FncValues *in,
+                           FncValues *out) {
     (void)in;
     world->input(world, node, out);
 }
@@ -24,7 +25,8 @@ static const char *check_constant(FncArena *arena, const FncNode *node) {
     return fnc_expect_shape(node, FNC_ONE, node->attr.count);
 }
 
-static void evaluate_constant(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out) {
+static void evaluate_constant(FncWorld *world, const FncNode *node, const FncValues *in,
+                              FncValues *out) {
     (void)world, (void)in;
     memcpy(out->at, node->attr.values, (size_t)out->width * sizeof(double));
 }

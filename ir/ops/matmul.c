@@ -1,4 +1,5 @@
-/* matmul multiplies each row by a matrix (transposed if attr.number); outer is that matrix's gradient. */
+/* matmul multiplies each row by a matrix (transposed if attr.number); outer is that matrix's
+ * gradient. */
 #include "ir/ops/build.h"
 
 static int matrix_side(const FncNode *weights, bool rows) {
@@ -22,7 +23,8 @@ static FncNode *matmul_gradient(FncGraph *g, FncNode *node, FncNode *dy, int i) 
     return transposed ? fnc_outer(g, node->in[0], dy) : fnc_outer(g, dy, node->in[0]);
 }
 
-static void evaluate_matmul(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out) {
+static void evaluate_matmul(FncWorld *world, const FncNode *node, const FncValues *in,
+                            FncValues *out) {
     (void)world;
     int width = in[0].width, step_in = node->attr.number ? out->width : 1;
     int step_out = node->attr.number ? 1 : width;
@@ -30,34 +32,52 @@ static void evaluate_matmul(FncWorld *world, const FncNode *node, const FncValue
     for (int64_t row = 0; row < out->rows; row++)
         for (int n = 0; n < out->width; n++)
             for (int k = 0; k < width; k++)
-                out->at[row * out->width + n] += in[0].at[row * width + k] * in[1].at[n * step_out + k * step_in];
+                out->at[row * out->width + n] +=
+                    in[0].at[row * width + k] * in[1].at[n * step_out + k * step_in];
 }
 
-const FncOp fnc_op_matmul = {.name = "matmul", .arity = 2, .check = check_matmul, .gradient = matmul_gradient,
-                             .evaluate = evaluate_matmul, .step = FNC_STEP_MATMUL, .whole = 2, .linear = true};
+const FncOp fnc_op_matmul = {.name = "matmul",
+                             .arity = 2,
+                             .check = check_matmul,
+                             .gradient = matmul_gradient,
+                             .evaluate = evaluate_matmul,
+                             .step = FNC_STEP_MATMUL,
+                             .whole = 2,
+                             .linear = true};
 
 FncNode *fnc_matmul(FncGraph *g, FncNode *x, FncNode *weights, bool transposed) {
     FncType type = fnc_shape(x->type.rows, matrix_side(weights, !transposed));
-    return fnc_node(g, (FncNode){.op = &fnc_op_matmul, .type = type, FNC_IN(x, weights), .attr.number = transposed});
+    return fnc_node(
+        g, (FncNode){
+               .op = &fnc_op_matmul, .type = type, FNC_IN(x, weights), .attr.number = transposed});
 }
 
 static const char *check_outer(FncArena *arena, const FncNode *node) {
     (void)arena;
     FncType a = node->in[0]->type, b = node->in[1]->type;
-    if (!fnc_same_space(a.rows, b.rows) || a.dtype != b.dtype) return "its inputs differ in rows or in type";
+    if (!fnc_same_space(a.rows, b.rows) || a.dtype != b.dtype)
+        return "its inputs differ in rows or in type";
     return fnc_expect_shape(node, FNC_FIXED(a.width), b.width);
 }
 
-static void evaluate_outer(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out) {
+static void evaluate_outer(FncWorld *world, const FncNode *node, const FncValues *in,
+                           FncValues *out) {
     (void)world, (void)node;
     for (int64_t row = 0; row < in[0].rows; row++)
         for (int m = 0; m < in[0].width; m++)
             for (int n = 0; n < out->width; n++)
-                out->at[m * out->width + n] += in[0].at[row * in[0].width + m] * in[1].at[row * out->width + n];
+                out->at[m * out->width + n] +=
+                    in[0].at[row * in[0].width + m] * in[1].at[row * out->width + n];
 }
 
-const FncOp fnc_op_outer = {.name = "outer", .arity = 2, .check = check_outer, .evaluate = evaluate_outer,
-                            .step = FNC_STEP_OUTER, .linear = true, .sums_rows = true, .keeps_f32 = true};
+const FncOp fnc_op_outer = {.name = "outer",
+                            .arity = 2,
+                            .check = check_outer,
+                            .evaluate = evaluate_outer,
+                            .step = FNC_STEP_OUTER,
+                            .linear = true,
+                            .sums_rows = true,
+                            .keeps_f32 = true};
 
 FncNode *fnc_outer(FncGraph *g, FncNode *a, FncNode *b) {
     FncType type = fnc_shape(FNC_FIXED(a->type.width), b->type.width);

@@ -31,5 +31,6 @@ void fnc_evaluate_copy(FncWorld *world, const FncNode *node, const FncValues *in
     (void)world;
     for (int i = 0; i < node->arity; i++)
         for (int64_t row = 0; row < out->rows; row++)
-            for (int c = 0; c < out->width; c++) out->at[row * out->width + c] += fnc_element(&in[i], row, c);
+            for (int c = 0; c < out->width; c++)
+                out->at[row * out->width + c] += fnc_element(&in[i], row, c);
 }

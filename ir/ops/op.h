@@ -38,12 +38,13 @@ struct FncOp {
 
     /* What it becomes in a row program; NONE for inputs and for ops that need a template. */
     FncStepKind step;
-    const char *formula;               /* of a MAP: C, with $0 to $2 for operands (kernels/scalar.h) */
+    const char *formula; /* of a MAP: C, with $0 to $2 for operands (kernels/scalar.h) */
     double (*scalar)(const double *x); /* the same in fp64 */
 
-    unsigned whole;  /* bit i: it reads all rows of input i, not just its own; bit 31: the rest too */
-    bool linear;     /* in its first input: zero there gives zero */
-    bool sums_rows;  /* its result is a sum over rows, which kernels leave in parts */
+    unsigned
+        whole;   /* bit i: it reads all rows of input i, not just its own; bit 31: the rest too */
+    bool linear; /* in its first input: zero there gives zero */
+    bool sums_rows; /* its result is a sum over rows, which kernels leave in parts */
     bool keeps_f32;
 };
 
@@ -53,7 +54,8 @@ static inline bool fnc_reads_whole(const FncNode *node, int i) {
 
 /* Shorthand for the last clause of a type rule. */
 static inline const char *fnc_expect_shape(const FncNode *node, FncSpace rows, int width) {
-    return fnc_same_shape(node->type, fnc_shape(rows, width)) ? NULL : "the result's shape is wrong";
+    return fnc_same_shape(node->type, fnc_shape(rows, width)) ? NULL
+                                                              : "the result's shape is wrong";
 }
 
 /* The rows that operands share, where one row goes with any; NULL or the fault. */
@@ -63,13 +65,15 @@ const char *fnc_common_rows(FncArena *arena, FncNode *const *in, int count, FncS
 void fnc_evaluate_copy(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out);
 
 #define FNC_SCALAR_OPS(X)                                                                          \
-    X(neg) X(abs) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sinh) X(cosh) X(asinh) X(add) X(sub)    \
-    X(mul) X(div) X(pow) X(max) X(min) X(less) X(at_most) X(where)
+    X(neg)                                                                                         \
+    X(abs) X(exp) X(log) X(sqrt) X(rsqrt) X(tanh) X(sinh) X(cosh) X(asinh) X(add) X(sub) X(mul)    \
+        X(div) X(pow) X(max) X(min) X(less) X(at_most) X(where)
 #define FNC_OPS(X)                                                                                 \
     FNC_SCALAR_OPS(X)                                                                              \
-    X(input) X(constant) X(broadcast) X(cast) X(detach) X(keep) X(slice) X(concat) X(channel_sum)  \
-    X(row_sum) X(total) X(matmul) X(outer) X(resample) X(long_rows) X(conv) X(conv_dx)             \
-    X(conv_drim) X(conv_dw) X(pack)
+    X(input)                                                                                       \
+    X(constant) X(broadcast) X(cast) X(detach) X(keep) X(slice) X(concat) X(channel_sum)           \
+        X(row_sum) X(total) X(matmul) X(outer) X(resample) X(long_rows) X(conv) X(conv_dx)         \
+            X(conv_drim) X(conv_dw) X(pack)
 
 #define FNC_DECLARE_OP(name) extern const FncOp fnc_op_##name;
 FNC_OPS(FNC_DECLARE_OP)

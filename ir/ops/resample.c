@@ -16,15 +16,18 @@ static const char *check_sources(FncArena *arena, const FncNode *node) {
     const char *fault = fnc_map_fault(map);
     if (fault)
         return fnc_format(arena, "cannot %s from %s to %s: %s", fnc_rule_names[map->rule],
-                          fnc_space_name(arena, map->from[0].space), fnc_space_name(arena, map->to), fault);
+                          fnc_space_name(arena, map->from[0].space), fnc_space_name(arena, map->to),
+                          fault);
     int count = source_count(node);
-    if (node->arity != count && (node->arity != count + 1 || node->in[count]->op != &fnc_op_long_rows))
+    if (node->arity != count &&
+        (node->arity != count + 1 || node->in[count]->op != &fnc_op_long_rows))
         return "it needs one input for each source";
     for (int k = 0; k < count; k++) {
         FncType type = node->in[k]->type;
         if (type.width != node->type.width)
-            return fnc_format(arena, "wrong width: one source has %d channels and another %d; make them equal",
-                              node->type.width, type.width);
+            return fnc_format(
+                arena, "wrong width: one source has %d channels and another %d; make them equal",
+                node->type.width, type.width);
         if (!fnc_same_space(type.rows, source < 0 ? map->from[k].space : map->to) ||
             type.dtype != node->in[0]->type.dtype)
             return "a source has the wrong rows or type";
@@ -36,17 +39,22 @@ static const char *check_resample(FncArena *arena, const FncNode *node) {
     const char *fault = check_sources(arena, node);
     if (fault) return fault;
     int source = fnc_transposed_source(node);
-    return fnc_expect_shape(node, source < 0 ? node->attr.map->to : node->attr.map->from[source].space,
+    return fnc_expect_shape(node,
+                            source < 0 ? node->attr.map->to : node->attr.map->from[source].space,
                             node->type.width);
 }
 
 static FncNode *resample_gradient(FncGraph *g, FncNode *node, FncNode *dy, int i) {
-    if (fnc_transposed_source(node) >= 0) return fnc_graph_fail(g, "resample: a transpose has no gradient");
-    return fnc_node(g, (FncNode){.op = &fnc_op_resample, .type = node->in[i]->type, FNC_IN(dy),
+    if (fnc_transposed_source(node) >= 0)
+        return fnc_graph_fail(g, "resample: a transpose has no gradient");
+    return fnc_node(g, (FncNode){.op = &fnc_op_resample,
+                                 .type = node->in[i]->type,
+                                 FNC_IN(dy),
                                  .attr = {.map = node->attr.map, .number = i + 1}});
 }
 
-static void evaluate_resample(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out) {
+static void evaluate_resample(FncWorld *world, const FncNode *node, const FncValues *in,
+                              FncValues *out) {
     const FncSparse *map = world->map(world, node->attr.map);
     int width = out->width, only = fnc_transposed_source(node);
     for (int64_t row = 0; row < map->rows; row++)
@@ -60,15 +68,23 @@ static void evaluate_resample(FncWorld *world, const FncNode *node, const FncVal
         }
 }
 
-const FncOp fnc_op_resample = {.name = "resample", .arity = -1, .check = check_resample,
-                               .gradient = resample_gradient, .evaluate = evaluate_resample,
-                               .step = FNC_STEP_GATHER, .whole = ~0U};
+const FncOp fnc_op_resample = {.name = "resample",
+                               .arity = -1,
+                               .check = check_resample,
+                               .gradient = resample_gradient,
+                               .evaluate = evaluate_resample,
+                               .step = FNC_STEP_GATHER,
+                               .whole = ~0U};
 
 /* The interpreter sums every row in place, so it has no use for the result. */
-const FncOp fnc_op_long_rows = {.name = "long_rows", .arity = -1, .check = check_sources, .whole = ~0U};
+const FncOp fnc_op_long_rows = {
+    .name = "long_rows", .arity = -1, .check = check_sources, .whole = ~0U};
 
 FncNode *fnc_resample(FncGraph *g, FncMap map, FncNode *const *in) {
     for (int k = 0; k < map.count; k++) map.from[k].space = in[k]->type.rows;
-    return fnc_node(g, (FncNode){.op = &fnc_op_resample, .type = fnc_shape(map.to, in[0]->type.width),
-                                 .in = in, .arity = map.count, .attr.map = &map});
+    return fnc_node(g, (FncNode){.op = &fnc_op_resample,
+                                 .type = fnc_shape(map.to, in[0]->type.width),
+                                 .in = in,
+                                 .arity = map.count,
+                                 .attr.map = &map});
 }

@@ -1,4 +1,5 @@
-/* Maths on single elements. An op here is one line: its C formula, the same in fp64, and its gradient. */
+/* Maths on single elements. An op here is one line: its C formula, the same in fp64, and its
+ * gradient. */
 #include "ir/ops/build.h"
 
 #include <math.h>
@@ -72,23 +73,30 @@ static FncNode *pow_gradient_of(FncGraph *g, FncNode *y, FncNode *dy, int i) {
 }
 
 SCALAR(neg, 1, "-$0", -x[0], OP(neg, dy));
-SCALAR(abs, 1, "fnc_abs($0)", fabs(x[0]), OP(mul, dy, OP(sub, OP(less, N(0), A), OP(less, A, N(0)))));
+SCALAR(abs, 1, "fnc_abs($0)", fabs(x[0]),
+       OP(mul, dy, OP(sub, OP(less, N(0), A), OP(less, A, N(0)))));
 SCALAR(exp, 1, "fnc_exp($0)", exp(x[0]), OP(mul, dy, y));
 SCALAR(log, 1, "fnc_log($0)", log(x[0]), OP(div, dy, A));
 SCALAR(sqrt, 1, "fnc_sqrt($0)", sqrt(x[0]), OP(div, OP(mul, dy, N(0.5)), y));
-SCALAR(rsqrt, 1, "fnc_rsqrt($0)", 1 / sqrt(x[0]), OP(mul, OP(mul, dy, N(-0.5)), OP(mul, y, OP(mul, y, y))));
+SCALAR(rsqrt, 1, "fnc_rsqrt($0)", 1 / sqrt(x[0]),
+       OP(mul, OP(mul, dy, N(-0.5)), OP(mul, y, OP(mul, y, y))));
 SCALAR(tanh, 1, "fnc_tanh($0, $r)", tanh(x[0]), OP(mul, dy, OP(sub, N(1), OP(mul, y, y))));
 SCALAR(sinh, 1, "fnc_sinh($0)", sinh(x[0]), OP(mul, dy, OP(cosh, A)));
 SCALAR(cosh, 1, "fnc_cosh($0)", cosh(x[0]), OP(mul, dy, OP(sinh, A)));
-SCALAR(asinh, 1, "fnc_asinh($0)", asinh(x[0]), OP(mul, dy, OP(rsqrt, OP(add, OP(mul, A, A), N(1)))));
+SCALAR(asinh, 1, "fnc_asinh($0)", asinh(x[0]),
+       OP(mul, dy, OP(rsqrt, OP(add, OP(mul, A, A), N(1)))));
 SCALAR(add, 2, "$0 + $1", x[0] + x[1], dy);
 SCALAR(sub, 2, "$0 - $1", x[0] - x[1], i ? OP(neg, dy) : dy);
 SCALAR(mul, 2, "$0 * $1", x[0] * x[1], OP(mul, dy, i ? A : B));
-SCALAR(div, 2, "fnc_divide($0, $1)", x[0] / x[1], i ? OP(neg, OP(mul, OP(div, dy, B), y)) : OP(div, dy, B));
+SCALAR(div, 2, "fnc_divide($0, $1)", x[0] / x[1],
+       i ? OP(neg, OP(mul, OP(div, dy, B), y)) : OP(div, dy, B));
 SCALAR(pow, 2, "fnc_pow($0, $1)", pow(x[0], x[1]), pow_gradient_of(g, y, dy, i));
 /* These two pass NaN on, so that a floor cannot hide it. A tie goes to the second operand. */
-SCALAR(max, 2, "fnc_max($0, $1)", x[0] > x[1] || isnan(x[0]) ? x[0] : x[1], route(g, OP(less, B, A), dy, i));
-SCALAR(min, 2, "fnc_min($0, $1)", x[0] < x[1] || isnan(x[0]) ? x[0] : x[1], route(g, OP(less, A, B), dy, i));
+SCALAR(max, 2, "fnc_max($0, $1)", x[0] > x[1] || isnan(x[0]) ? x[0] : x[1],
+       route(g, OP(less, B, A), dy, i));
+SCALAR(min, 2, "fnc_min($0, $1)", x[0] < x[1] || isnan(x[0]) ? x[0] : x[1],
+       route(g, OP(less, A, B), dy, i));
 SCALAR(less, 2, "$0 < $1 ? 1.f : 0.f", x[0] < x[1], NULL);
 SCALAR(at_most, 2, "$0 <= $1 ? 1.f : 0.f", x[0] <= x[1], NULL);
-SCALAR(where, 3, "fnc_where($0, $1, $2)", x[0] != 0 ? x[1] : x[2], i ? route(g, A, dy, i - 1) : NULL);
+SCALAR(where, 3, "fnc_where($0, $1, $2)", x[0] != 0 ? x[1] : x[2],
+       i ? route(g, A, dy, i - 1) : NULL);

@@ -11,19 +11,27 @@ static FncNode *row_sum_gradient(FncGraph *g, FncNode *node, FncNode *dy, int i)
     return fnc_broadcast(g, dy, node->in[i]->type);
 }
 
-static void evaluate_row_sum(FncWorld *world, const FncNode *node, const FncValues *in, FncValues *out) {
+static void evaluate_row_sum(FncWorld *world, const FncNode *node, const FncValues *in,
+                             FncValues *out) {
     (void)world, (void)node;
     for (int64_t row = 0; row < in->rows; row++)
         for (int c = 0; c < in->width; c++) out->at[c] += fnc_element(in, row, c);
 }
 
-const FncOp fnc_op_row_sum = {.name = "row_sum", .arity = 1, .check = check_row_sum, .gradient = row_sum_gradient,
-                              .evaluate = evaluate_row_sum, .step = FNC_STEP_ROW_SUM, .linear = true,
-                              .sums_rows = true, .keeps_f32 = true};
+const FncOp fnc_op_row_sum = {.name = "row_sum",
+                              .arity = 1,
+                              .check = check_row_sum,
+                              .gradient = row_sum_gradient,
+                              .evaluate = evaluate_row_sum,
+                              .step = FNC_STEP_ROW_SUM,
+                              .linear = true,
+                              .sums_rows = true,
+                              .keeps_f32 = true};
 
 FncNode *fnc_row_sum(FncGraph *g, FncNode *x) {
     if (fnc_is_one(x->type.rows)) return x;
-    return fnc_node(g, (FncNode){.op = &fnc_op_row_sum, .type = fnc_shape(FNC_ONE, x->type.width), FNC_IN(x)});
+    return fnc_node(
+        g, (FncNode){.op = &fnc_op_row_sum, .type = fnc_shape(FNC_ONE, x->type.width), FNC_IN(x)});
 }
 
 static const char *check_total(FncArena *arena, const FncNode *node) {
@@ -34,5 +42,9 @@ static const char *check_total(FncArena *arena, const FncNode *node) {
     return NULL;
 }
 
-const FncOp fnc_op_total = {.name = "total", .arity = -1, .check = check_total,
-                            .evaluate = fnc_evaluate_copy, .whole = ~0U, .keeps_f32 = true};
+const FncOp fnc_op_total = {.name = "total",
+                            .arity = -1,
+                            .check = check_total,
+                            .evaluate = fnc_evaluate_copy,
+                            .whole = ~0U,
+                            .keeps_f32 = true};

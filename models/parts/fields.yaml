@@ -20,7 +20,8 @@ state:
       T: {data: WALL TEMPERATURE, transform: asinh((x - 20) / 50), change: 1, floor: 0}
       q_inc: {data: INCIDENT HEAT FLUX, transform: asinh(x / 5), floor: 0}
       q_conv: {data: CONVECTIVE HEAT FLUX, transform: asinh(x / 5)}
-      burn: {data: BURNING RATE, transform: asinh(x / 0.001), floor: 0}
+      # What a ground vent releases is forcing, so only PMMA's burning is predicted.
+      burn: {data: BURNING RATE, only: pmma, transform: asinh(x / 0.001), floor: 0}
   # What FDS keeps but does not write, rebuilt from its history. A face can light between frames.
   memory:
     space: faces

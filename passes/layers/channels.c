@@ -14,16 +14,21 @@ static FncValue lower_concat(FncCall *call) {
 static FncValue lower_slice(FncCall *call) {
     FncNode *x = fnc_rows_arg(call, "x");
     int first = fnc_whole_arg(call, "first", 0, x->type.width - 1);
-    return fnc_rows_value(fnc_slice(call->g, x, first, fnc_whole_arg(call, "count", 1, x->type.width - first)));
+    return fnc_rows_value(
+        fnc_slice(call->g, x, first, fnc_whole_arg(call, "count", 1, x->type.width - first)));
 }
 
 static FncValue lower_zeros(FncCall *call) {
-    return fnc_rows_value(fnc_zeros(call->g, fnc_shape(FNC_ONE, fnc_whole_arg(call, "width", 1, FNC_WIDEST))));
+    return fnc_rows_value(
+        fnc_zeros(call->g, fnc_shape(FNC_ONE, fnc_whole_arg(call, "width", 1, FNC_WIDEST))));
 }
 
-static FncValue lower_width(FncCall *call) { return fnc_number_value(fnc_rows_arg(call, "x")->type.width); }
+static FncValue lower_width(FncCall *call) {
+    return fnc_number_value(fnc_rows_arg(call, "x")->type.width);
+}
 
-const FncLayer fnc_layer_concat = {.signature = "concat(x)", .lower = lower_concat, .variadic = true};
+const FncLayer fnc_layer_concat = {
+    .signature = "concat(x)", .lower = lower_concat, .variadic = true};
 FNC_LAYER(slice, "(x, first, count=1)");
 FNC_LAYER(zeros, "(width)");
 FNC_LAYER(width, "(x)");

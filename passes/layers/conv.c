@@ -1,5 +1,6 @@
-/* A 3x3x3 convolution with bias. Grids have zeros around them. Tiles are padded from their neighbours,
- * then from the coarser blocks of `beyond`, and outside the domain with `outside` or two learned fills. */
+/* A 3x3x3 convolution with bias. Grids have zeros around them. Tiles are padded from their
+ * neighbours, then from the coarser blocks of `beyond`, and outside the domain with `outside` or
+ * two learned fills. */
 #include "passes/layers/layers.h"
 
 #include <math.h>
@@ -18,7 +19,8 @@ static void add_source(FncCall *call, Sources *sources, FncRole role, FncNode *n
     sources->in[sources->map.count++] = node;
 }
 
-/* The pieces lie side by side. Those of one row are fills; the others are read at the nearest row. */
+/* The pieces lie side by side. Those of one row are fills; the others are read at the nearest row.
+ */
 static void add_given_outside(FncCall *call, Sources *sources, int width) {
     FncGraph *g = call->g;
     FncNodes pieces = fnc_list_arg(call, "outside"), fill = {0}, nearest = {0};
@@ -33,25 +35,33 @@ static void add_given_outside(FncCall *call, Sources *sources, int width) {
         any_nearest |= !is_fill;
     }
     if (given != width)
-        fnc_fail_arg(call, "outside", fnc_format(g->arena, "has the wrong width: %d channels in all, for an input of %d; "
-                                                           "give one for each of the input's", given, width));
+        fnc_fail_arg(call, "outside",
+                     fnc_format(g->arena,
+                                "has the wrong width: %d channels in all, for an input of %d; "
+                                "give one for each of the input's",
+                                given, width));
     add_source(call, sources, FNC_FROM_OPEN, fnc_concat(g, fill.at, fill.count));
     add_source(call, sources, FNC_FROM_GROUND, fnc_concat(g, fill.at, fill.count));
-    if (any_nearest) add_source(call, sources, FNC_FROM_NEAREST, fnc_concat(g, nearest.at, nearest.count));
+    if (any_nearest)
+        add_source(call, sources, FNC_FROM_NEAREST, fnc_concat(g, nearest.at, nearest.count));
 }
 
 static FncNode *pad_tiles(FncCall *call, FncNode *x) {
     FncSpace rows = x->type.rows;
-    Sources sources = {.map = {.rule = FNC_RULE_SURROUND, .to = fnc_in_form(rows, FNC_FORM_PADDED)}};
+    Sources sources = {
+        .map = {.rule = FNC_RULE_SURROUND, .to = fnc_in_form(rows, FNC_FORM_PADDED)}};
     add_source(call, &sources, FNC_FROM_INSIDE, x);
     /* Nodes cover the whole domain, so nothing lies beyond them. */
     FncNodes beyond = fnc_list_arg(call, "beyond");
-    if (rows.kind != FNC_SPACE_NODES) FNC_EACH(source, beyond) add_source(call, &sources, FNC_FROM_BEYOND, *source);
+    if (rows.kind != FNC_SPACE_NODES)
+        FNC_EACH(source, beyond) add_source(call, &sources, FNC_FROM_BEYOND, *source);
     if (fnc_has_arg(call, "outside")) {
         add_given_outside(call, &sources, x->type.width);
     } else if (rows.kind != FNC_SPACE_NODES) {
-        add_source(call, &sources, FNC_FROM_OPEN, fnc_parameter(call, "open", 1, x->type.width, 0, 0));
-        add_source(call, &sources, FNC_FROM_GROUND, fnc_parameter(call, "ground", 1, x->type.width, 0, 0));
+        add_source(call, &sources, FNC_FROM_OPEN,
+                   fnc_parameter(call, "open", 1, x->type.width, 0, 0));
+        add_source(call, &sources, FNC_FROM_GROUND,
+                   fnc_parameter(call, "ground", 1, x->type.width, 0, 0));
     }
     return fnc_resample(call->g, sources.map, sources.in);
 }
@@ -61,10 +71,12 @@ static FncValue lower_conv(FncCall *call) {
     int width = fnc_whole_arg(call, "width", 1, FNC_WIDEST), fan_in = 27 * x->type.width;
     double bound = fnc_number_arg(call, "init") / sqrt(fan_in);
     bool tiled = fnc_is_tiled(x->type.rows);
-    if (!tiled && fnc_has_arg(call, "outside")) fnc_fail_arg(call, "outside", "is for tiles; remove it, as cells have zeros around them");
+    if (!tiled && fnc_has_arg(call, "outside"))
+        fnc_fail_arg(call, "outside", "is for tiles; remove it, as cells have zeros around them");
     FncNode *weights = fnc_parameter(call, "weight", width, fan_in, 0, bound);
     FncNode *bias = fnc_parameter(call, "bias", 1, width, 0, bound);
-    FncNode *y = fnc_conv(call->g, tiled ? FNC_CONV_PADDED : FNC_CONV_GRID, tiled ? pad_tiles(call, x) : x, weights, NULL);
+    FncNode *y = fnc_conv(call->g, tiled ? FNC_CONV_PADDED : FNC_CONV_GRID,
+                          tiled ? pad_tiles(call, x) : x, weights, NULL);
     return fnc_rows_value(fnc_add(call->g, y, bias));
 }
 

@@ -11,13 +11,16 @@ static FncValue like_x(FncCall *call, FncNode *node) {
 }
 
 /* h (1 + tanh z), as one multiply-add. */
-static FncNode *gate(FncGraph *g, FncNode *h, FncNode *z) { return fnc_add(g, fnc_mul(g, h, FNC_APPLY(g, tanh, z)), h); }
+static FncNode *gate(FncGraph *g, FncNode *h, FncNode *z) {
+    return fnc_add(g, fnc_mul(g, h, FNC_APPLY(g, tanh, z)), h);
+}
 
 static FncValue lower_gelu(FncCall *call) {
     FncGraph *g = call->g;
     FncNode *x = fnc_rows_arg(call, "x");
     double root = sqrt(2 / M_PI);
-    FncNode *slope = fnc_add(g, fnc_scale(g, fnc_mul(g, x, x), 0.044715 * root), fnc_number(g, root));
+    FncNode *slope =
+        fnc_add(g, fnc_scale(g, fnc_mul(g, x, x), 0.044715 * root), fnc_number(g, root));
     FncNode *z = fnc_mul(g, x, slope);
     return like_x(call, gate(g, fnc_scale(g, x, 0.5), z));
 }
@@ -49,12 +52,15 @@ static FncValue lower_log2(FncCall *call) {
     return like_x(call, fnc_scale(call->g, log, M_LOG2E));
 }
 
-static FncValue lower_detach(FncCall *call) { return like_x(call, fnc_detach(call->g, fnc_rows_arg(call, "x"))); }
+static FncValue lower_detach(FncCall *call) {
+    return like_x(call, fnc_detach(call->g, fnc_rows_arg(call, "x")));
+}
 
 /* The value of x with the gradient of `through`. Once that is taken, the difference folds to 0. */
 static FncValue lower_straight_through(FncCall *call) {
     FncGraph *g = call->g;
-    FncNode *value = fnc_detach(g, fnc_rows_arg(call, "x")), *through = fnc_rows_arg(call, "through");
+    FncNode *value = fnc_detach(g, fnc_rows_arg(call, "x")),
+            *through = fnc_rows_arg(call, "through");
     return like_x(call, fnc_add(g, value, fnc_sub(g, through, fnc_detach(g, through))));
 }
 

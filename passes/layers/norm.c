@@ -6,7 +6,8 @@ static FncValue lower_norm(FncCall *call) {
     FncNode *x = fnc_rows_arg(call, "x");
     FncNode *centred = fnc_sub(g, x, fnc_channel_mean(g, x));
     FncNode *variance = fnc_channel_mean(g, fnc_mul(g, centred, centred));
-    FncNode *inverse = FNC_APPLY(g, rsqrt, fnc_add(g, variance, fnc_number(g, fnc_number_arg(call, "epsilon"))));
+    FncNode *inverse =
+        FNC_APPLY(g, rsqrt, fnc_add(g, variance, fnc_number(g, fnc_number_arg(call, "epsilon"))));
     FncNode *scale = fnc_parameter(call, "scale", 1, x->type.width, 1, 0);
     FncNode *shift = fnc_parameter(call, "shift", 1, x->type.width, 0, 0);
     return fnc_rows_value(fnc_add(g, fnc_mul(g, fnc_mul(g, centred, inverse), scale), shift));

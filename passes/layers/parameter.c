@@ -3,7 +3,8 @@
 
 static FncValue lower_parameter(FncCall *call) {
     int width = fnc_whole_arg(call, "width", 1, FNC_WIDEST);
-    return fnc_rows_value(fnc_parameter(call, "value", 1, width, fnc_number_arg(call, "start"), fnc_number_arg(call, "spread")));
+    return fnc_rows_value(fnc_parameter(call, "value", 1, width, fnc_number_arg(call, "start"),
+                                        fnc_number_arg(call, "spread")));
 }
 
 FNC_LAYER(parameter, "(width, start=0, spread=0)");

@@ -9,10 +9,13 @@ static FncNode *masked(FncGraph *g, FncNode *x) {
 }
 
 static FncNode *row_weights(FncCall *call, const FncNode *x) {
-    return masked(call->g, fnc_broadcast(call->g, fnc_rows_arg(call, "weight"), fnc_shape(x->type.rows, 1)));
+    return masked(call->g,
+                  fnc_broadcast(call->g, fnc_rows_arg(call, "weight"), fnc_shape(x->type.rows, 1)));
 }
 
-static FncValue lower_sum(FncCall *call) { return fnc_rows_value(fnc_row_sum(call->g, masked(call->g, fnc_rows_arg(call, "x")))); }
+static FncValue lower_sum(FncCall *call) {
+    return fnc_rows_value(fnc_row_sum(call->g, masked(call->g, fnc_rows_arg(call, "x"))));
+}
 
 /* One number. The mean of no rows is 0. */
 static FncValue lower_mean(FncCall *call) {
@@ -23,19 +26,26 @@ static FncValue lower_mean(FncCall *call) {
     return fnc_rows_value(fnc_div(g, sum, fnc_scale(g, count, x->type.width)));
 }
 
-static FncValue lower_channel_sum(FncCall *call) { return fnc_rows_value(fnc_channel_sum(call->g, fnc_rows_arg(call, "x"))); }
+static FncValue lower_channel_sum(FncCall *call) {
+    return fnc_rows_value(fnc_channel_sum(call->g, fnc_rows_arg(call, "x")));
+}
 
-static FncValue lower_channel_mean(FncCall *call) { return fnc_rows_value(fnc_channel_mean(call->g, fnc_rows_arg(call, "x"))); }
+static FncValue lower_channel_mean(FncCall *call) {
+    return fnc_rows_value(fnc_channel_mean(call->g, fnc_rows_arg(call, "x")));
+}
 
 /* Each channel's mean over all rows and frames of the training runs. The trainer adds up the output
  * and divides, and the result comes back as an input. */
 static FncValue lower_average(FncCall *call) {
     FncGraph *g = call->g;
     FncNode *x = fnc_rows_arg(call, "x"), *weights = row_weights(call, x);
-    FncNode *parts[] = {fnc_row_sum(g, fnc_mul(g, x, weights)), fnc_row_sum(g, weights)}, *both = fnc_concat(g, parts, 2);
+    FncNode *parts[] = {fnc_row_sum(g, fnc_mul(g, x, weights)), fnc_row_sum(g, weights)},
+            *both = fnc_concat(g, parts, 2);
     const char *name = fnc_format(g->arena, "statistic.%s", call->name);
     const FncNode *earlier = fnc_output_named(g, name);
-    if (earlier && earlier != both) fnc_graph_fail(g, "average: '%s' already names another; give this one its own name", call->name);
+    if (earlier && earlier != both)
+        fnc_graph_fail(g, "average: '%s' already names another; give this one its own name",
+                       call->name);
     if (!earlier) fnc_add_output(g, name, both);
     FncValue result = fnc_arg(call, "x")->value;
     result.kind = FNC_ROWS;

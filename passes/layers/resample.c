@@ -5,7 +5,9 @@ static FncValue resample(FncCall *call, FncRule rule) {
     FncNodes sources = fnc_list_arg(call, "x");
     FncMap map = {.rule = rule, .to = fnc_space_arg(call, "onto"), .count = sources.count};
     if (sources.count < 1 || sources.count > FNC_MOST_SOURCES) {
-        fnc_fail_arg(call, "x", fnc_format(call->g->arena, "holds %d values; give 1 to %d", sources.count, FNC_MOST_SOURCES));
+        fnc_fail_arg(call, "x",
+                     fnc_format(call->g->arena, "holds %d values; give 1 to %d", sources.count,
+                                FNC_MOST_SOURCES));
         return fnc_number_value(0);
     }
     return fnc_rows_value(fnc_resample(call->g, map, sources.at));

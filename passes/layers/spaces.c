@@ -14,16 +14,21 @@ static FncValue lower_level(FncCall *call) { return spaced(call, FNC_SPACE_LEVEL
 /* Where a level's pooled rows are made. Nodes have a place for them in every row. */
 static FncValue lower_pooled(FncCall *call) {
     FncSpace space = fnc_space_arg(call, "of");
-    if (space.kind == FNC_SPACE_LEVEL) space.kind = FNC_SPACE_POOLED;
-    else if (space.kind != FNC_SPACE_NODES) fnc_fail_arg(call, "of", "has no pooled rows; give level(size) or nodes(size)");
+    if (space.kind == FNC_SPACE_LEVEL)
+        space.kind = FNC_SPACE_POOLED;
+    else if (space.kind != FNC_SPACE_NODES)
+        fnc_fail_arg(call, "of", "has no pooled rows; give level(size) or nodes(size)");
     return fnc_space_value(space);
 }
 
-static FncValue lower_space(FncCall *call) { return fnc_space_value(fnc_rows_arg(call, "x")->type.rows); }
+static FncValue lower_space(FncCall *call) {
+    return fnc_space_value(fnc_rows_arg(call, "x")->type.rows);
+}
 
 static FncValue named_input(FncCall *call, const char *source) {
     const char *name = fnc_format(call->g->arena, "%s.%s", source, fnc_text_arg(call, "what"));
-    return fnc_rows_value(fnc_input(call->g, name, fnc_shape(fnc_space_arg(call, "on"), 1), NULL, 0));
+    return fnc_rows_value(
+        fnc_input(call->g, name, fnc_shape(fnc_space_arg(call, "on"), 1), NULL, 0));
 }
 
 static FncValue lower_scene(FncCall *call) { return named_input(call, "scene"); }

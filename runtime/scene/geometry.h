@@ -6,8 +6,8 @@
 
 /* A box of at most 16^3 cubic cells. Its tile has 17^3 rows however few cells it has. */
 typedef struct {
-    double origin[3], h; /* metres; x, y, z */
-    int cells[3];        /* 1 to 16 */
+    double origin[3], h;                            /* metres; x, y, z */
+    int cells[3];                                   /* 1 to 16 */
     uint8_t solid[FNC_CELLS][FNC_CELLS][FNC_CELLS]; /* [z][y][x]; 1 where solid */
 } FncBlock;
 

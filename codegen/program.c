@@ -1,0 +1,145 @@
+/* A source holds no name from the model: equal layers then share a kernel, and a user's text never
+ * reaches a compiler. */
+#include "codegen/program.h"
+
+#include "kernels/args.h"
+
+#include <ctype.h>
+
+enum { MOST_SLOTS = 480 }; /* CUDA allows 4 KB of arguments */
+
+static FncKernelKind write_conv(FILE *out, FncArena *arena, const FncMachine *machine,
+                                FncKernel *kernel) {
+    const FncGroup *group = kernel->group;
+    FncConvShape shape = fnc_conv_shape(group->anchor);
+    FncConvKernel chosen = fnc_conv_kernel(machine, group->anchor);
+    if (chosen == FNC_CONV_IN_LIBRARY) return FNC_KERNEL_LIBRARY_CONV;
+    if (chosen == FNC_CONV_ON_CPU) {
+        fprintf(out,
+                "#define PASS %d\n#define SIDE %d\n#define PAD %d\n#define IN %d\n#define OUT "
+                "%d\n#define BF16 %d\n"
+                "#include \"kernels/cpu/conv.c\"\n",
+                shape.pass, shape.side, shape.pad, shape.in, shape.out, shape.bf16);
+        return FNC_KERNEL_CPU_CONV;
+    }
+    if (shape.pass == FNC_WEIGHT_GRADIENT) {
+        fprintf(out, "#define IN %d\n#include \"kernels/cuda/conv_tile_dw.cu\"\n", shape.in);
+        return FNC_KERNEL_TILE_DW;
+    }
+    if (shape.pass == FNC_FORWARD)
+        kernel->rows =
+            fnc_lower_rows(arena, group->rows, group->anchor, group->members, group->writes);
+    fnc_render_epilogue(out, &kernel->rows, 1);
+    fprintf(out, "#define BACKWARD %d\n#include \"kernels/cuda/conv_tile.cu\"\n",
+            shape.pass == FNC_INPUT_GRADIENT);
+    return FNC_KERNEL_TILE_CONV;
+}
+
+static FncKernelKind write_source(FILE *out, FncArena *arena, const FncMachine *machine,
+                                  FncKernel *kernel) {
+    const FncGroup *group = kernel->group;
+    const FncNode *node = group->anchor;
+    FncBackend backend = machine->target.backend;
+    if (!node) {
+        kernel->rows = fnc_lower_rows(arena, group->rows, NULL, group->members, group->writes);
+        kernel->layout = fnc_render_kernel(out, &kernel->rows, backend);
+        return FNC_KERNEL_ROWS;
+    }
+    if (node->op == &fnc_op_total) {
+        fprintf(out, "#include \"kernels/%s\"\n",
+                backend == FNC_CUDA ? "cuda/total.cu" : "cpu/total.c");
+        return FNC_KERNEL_TOTAL;
+    }
+    if (node->op == &fnc_op_long_rows) {
+        fprintf(out,
+                "#define WIDTH %d\n#define BYTES %d\n#define LANES %d\n#include "
+                "\"kernels/cuda/long_rows.cu\"\n",
+                node->type.width, fnc_dtype_bytes(node->type.dtype),
+                fnc_lanes_for(node->type.width));
+        return FNC_KERNEL_LONG_ROWS;
+    }
+    if (node->op == &fnc_op_pack) {
+        bool shaped = node->attr.number != FNC_PACK_PLAIN;
+        int taps = shaped ? (int)node->attr.values[0] : 1;
+        fprintf(out,
+                "#define ORDER %d\n#define OUT %d\n#define TAPS %d\n#define IN %d\n#define BF16 "
+                "%d\n#include \"kernels/pack.h\"\n",
+                node->attr.number, shaped ? (int)node->type.rows.size : 1, taps,
+                shaped ? node->type.width / taps : 1, node->type.dtype == FNC_BF16);
+        return FNC_KERNEL_PACK;
+    }
+    return write_conv(out, arena, machine, kernel);
+}
+
+bool fnc_generate(const FncGraph *g, FncNames fixed, const FncOptions *options, FncProgram *program,
+                  FncError *err) {
+    FNC_TRY(g = fnc_run_passes(g, options, err));
+    *program =
+        (FncProgram){.machine = options->machine, .schedule = fnc_schedule(g, fixed, options)};
+    program->kernels = FNC_NEW(g->arena, FncKernel, program->schedule.groups.count);
+    for (int i = 0; i < program->schedule.groups.count; i++) {
+        FncKernel *kernel = &program->kernels[i];
+        FncText text;
+        kernel->group = &program->schedule.groups.at[i];
+        kernel->kind = write_source(fnc_text_open(&text), g->arena, &options->machine, kernel);
+        const char *source = fnc_text_close(&text, g->arena);
+        if (*source) kernel->unit.source = source;
+        if (kernel->rows.slots.count > MOST_SLOTS)
+            return fnc_fail_at(err, kernel->group->writes.at[0]->origin.at,
+                               "this value is worked out from over %d others at once; simplify it",
+                               MOST_SLOTS);
+    }
+    return true;
+}
+
+bool fnc_build_programs(FncArena *arena, FncProgram *const *programs, int count, FncUnit *more,
+                        int more_count, FncBuildCounts *counts, FncError *err) {
+    FNC_LIST(FncUnit *) homes = {0};
+    for (int i = 0; i < more_count; i++) FNC_PUSH(arena, homes, &more[i]);
+    for (int p = 0; p < count; p++)
+        for (int i = 0; i < programs[p]->schedule.groups.count; i++)
+            if (programs[p]->kernels[i].unit.source)
+                FNC_PUSH(arena, homes, &programs[p]->kernels[i].unit);
+    FncUnit *units = FNC_NEW(arena, FncUnit, homes.count);
+    for (int i = 0; i < homes.count; i++) units[i] = *homes.at[i];
+    FNC_TRY(fnc_build_units(arena, programs[0]->machine.target, units, homes.count, err));
+
+    FncNames paths = {0};
+    *counts = (FncBuildCounts){0};
+    for (int i = 0; i < homes.count; i++) {
+        *homes.at[i] = units[i];
+        if (fnc_find_name(paths.at, paths.count, units[i].path) < 0)
+            FNC_PUSH(arena, paths, units[i].path);
+        counts->compiled += units[i].compiled;
+        counts->most_spill_bytes = FNC_MAX(counts->most_spill_bytes, units[i].spill_bytes);
+    }
+    counts->kernels = paths.count;
+    return true;
+}
+
+const char *fnc_kernel_path(const FncKernel *kernel) {
+    const FncNode *node =
+        kernel->group->anchor ? kernel->group->anchor : kernel->group->writes.at[0];
+    return node->origin.path ? node->origin.path : "";
+}
+
+static void print_in_comment(FILE *out, const char *text) {
+    for (; text && *text; text++)
+        fputc(iscntrl((uint8_t)*text) || *text == '\\' ? '?' : *text, out);
+}
+
+void fnc_print_sources(FILE *out, const FncProgram *program) {
+    for (int i = 0; i < program->schedule.groups.count; i++) {
+        const FncKernel *kernel = &program->kernels[i];
+        fprintf(out, "// Kernel %d%s\n", i, kernel->unit.source ? "" : ": cuDNN");
+        FNC_EACH(written, kernel->group->writes) {
+            FncOrigin origin = (*written)->origin;
+            fprintf(out, "//   %s of ", (*written)->op->name);
+            print_in_comment(out, origin.path);
+            fputs(", ", out);
+            print_in_comment(out, origin.at.file);
+            fprintf(out, ":%d\n", origin.at.line);
+        }
+        fprintf(out, "%s\n", kernel->unit.source ? kernel->unit.source : "");
+    }
+}

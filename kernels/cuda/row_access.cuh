@@ -1,0 +1,123 @@
+// Rows in registers, and their way to and from memory. A row is spread over LANES neighbouring
+// threads as kernels/args.h lays out, so that loads and stores are wide and coalesced.
+#pragma once
+
+#include "ir/entry.h"
+#include "kernels/portable.h"
+
+typedef unsigned int u32;
+typedef unsigned long long u64;
+
+constexpr int f32 = 4, bf16 = 2;   // bytes
+constexpr int GROUPS = 32 / LANES; // rows that a warp holds side by side
+
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); i++)
+#define lane int(threadIdx.x % LANES)
+
+template <int WIDTH> constexpr int slots = fnc_slots(WIDTH, LANES);
+template <int WIDTH> FNC_INLINE int channel(int slot) {
+    return fnc_channel_at(WIDTH, LANES, lane, slot);
+}
+template <int WIDTH> FNC_INLINE bool holds(int slot) {
+    return (slot + 1) * LANES <= WIDTH || channel<WIDTH>(slot) < WIDTH;
+}
+
+FNC_INLINE u32 pack_bf16(float low, float high) {
+    u32 pair;
+    asm("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(pair) : "f"(high), "f"(low));
+    return pair;
+}
+FNC_INLINE float unpack_bf16(u32 pair, int half) {
+    return __uint_as_float(half ? pair & 0xffff0000u : pair << 16);
+}
+
+// A thread's part of a row, as stored. Converting it later lets several loads be in flight.
+template <int WIDTH, int BYTES> struct Stored {
+    static constexpr int RUN_BYTES = fnc_run(WIDTH, LANES) * BYTES,
+                         PIECE = RUN_BYTES < 16 ? RUN_BYTES : 16;
+    static constexpr int PIECES = slots<WIDTH> * BYTES / PIECE, WORDS = (PIECE + 3) / 4;
+    static constexpr bool PAIRED = BYTES == bf16 && PIECE > 2;
+    u32 word[PIECES * WORDS] = {};
+
+    static FNC_INLINE size_t offset(u32 row, int piece) {
+        return size_t(row) * (WIDTH * BYTES) +
+               (WIDTH == 1 ? 0 : channel<WIDTH>(piece * PIECE / BYTES) * BYTES);
+    }
+
+    FNC_INLINE void load(const char *base, u32 row) {
+        UNROLLED(i, PIECES) {
+            if (WIDTH > 1 && !holds<WIDTH>(i * PIECE / BYTES)) continue;
+            const char *at = base + offset(row, i);
+            u32 *w = word + i * WORDS;
+            if constexpr (PIECE == 16) {
+                uint4 v = __ldg((const uint4 *)at);
+                w[0] = v.x, w[1] = v.y, w[2] = v.z, w[3] = v.w;
+            } else if constexpr (PIECE == 8) {
+                uint2 v = __ldg((const uint2 *)at);
+                w[0] = v.x, w[1] = v.y;
+            } else {
+                w[0] = PIECE == 4 ? __ldg((const u32 *)at) : __ldg((const unsigned short *)at);
+            }
+        }
+    }
+
+    FNC_INLINE float operator[](int slot) const {
+        return BYTES == f32 ? __uint_as_float(word[slot])
+               : PAIRED     ? unpack_bf16(word[slot / 2], slot % 2)
+                            : unpack_bf16(word[slot], 0);
+    }
+
+    static FNC_INLINE void store(char *base, u32 row, const float (&value)[slots<WIDTH>]) {
+        UNROLLED(i, PIECES) {
+            if (!holds<WIDTH>(i * PIECE / BYTES)) continue;
+            char *at = base + offset(row, i);
+            const float *v = value + i * PIECE / BYTES;
+            u32 w[WORDS];
+            UNROLLED(k, WORDS)
+                w[k] = BYTES == f32 ? __float_as_uint(v[k])
+                       : PAIRED     ? pack_bf16(v[2 * k], v[2 * k + 1])
+                                    : to_bf16(v[k]);
+            if constexpr (PIECE == 16)
+                __stwb((uint4 *)at, make_uint4(w[0], w[1], w[2], w[3]));
+            else if constexpr (PIECE == 8)
+                __stwb((uint2 *)at, make_uint2(w[0], w[1]));
+            else if constexpr (PIECE == 4)
+                __stwb((u32 *)at, w[0]);
+            else
+                __stwb((unsigned short *)at, (unsigned short)w[0]);
+        }
+    }
+};
+
+template <int WIDTH, int BYTES>
+FNC_INLINE void load_row(float (&value)[slots<WIDTH>], const char *base, u32 row) {
+    Stored<WIDTH, BYTES> stored;
+    stored.load(base, row);
+    UNROLLED(s, slots<WIDTH>) value[s] = stored[s];
+}
+
+// One weighted source row of a sparse map; zeros unless `wanted`.
+template <int WIDTH, int BYTES> struct Term {
+    uint2 entry = {};
+    Stored<WIDTH, BYTES> row;
+    bool wanted;
+
+    FNC_INLINE void find(const char *entries, u32 at, u32 end) {
+        wanted = at < end;
+        if (wanted) entry = __ldg((const uint2 *)entries + at);
+    }
+    FNC_INLINE void load(char *const *sources) {
+        const char *source = sources[entry.x >> FNC_ROW_BITS];
+        if (wanted) row.load(source, entry.x & FNC_ROW_MASK);
+    }
+    FNC_INLINE void add_to(float (&sum)[slots<WIDTH>]) const {
+        UNROLLED(s, slots<WIDTH>) sum[s] = fmaf(__uint_as_float(entry.y), row[s], sum[s]);
+    }
+};
+
+// Over the rows that a warp holds side by side.
+template <int COUNT> FNC_INLINE void sum_groups(float (&value)[COUNT]) {
+#pragma unroll
+    for (int step = LANES; step < 32; step *= 2)
+        UNROLLED(s, COUNT) value[s] += __shfl_xor_sync(~0u, value[s], step);
+}

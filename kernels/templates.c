@@ -1,0 +1,29 @@
+#include "kernels/templates.h"
+
+bool fnc_has_wgmma(const FncMachine *machine) {
+    return machine->target.backend == FNC_CUDA && machine->target.sm == 90 && machine->bf16 &&
+           !machine->library_only;
+}
+
+FncConvShape fnc_conv_shape(const FncNode *node) {
+    FncConvPass pass = node->op == &fnc_op_conv      ? FNC_FORWARD
+                       : node->op == &fnc_op_conv_dx ? FNC_INPUT_GRADIENT
+                                                     : FNC_WEIGHT_GRADIENT;
+    FncType weights = pass == FNC_WEIGHT_GRADIENT ? node->type : node->in[1]->type;
+    int layout = node->attr.number;
+    return (FncConvShape){.pass = pass,
+                          .side = layout == FNC_CONV_POINTS ? 1 : 3,
+                          .pad = layout == FNC_CONV_GRID,
+                          .in = weights.width / fnc_taps(layout),
+                          .out = (int)weights.rows.size,
+                          .bf16 = node->in[0]->type.dtype == FNC_BF16};
+}
+
+FncConvKernel fnc_conv_kernel(const FncMachine *machine, const FncNode *node) {
+    if (machine->target.backend == FNC_CPU) return FNC_CONV_ON_CPU;
+    return node->attr.number == FNC_CONV_TILES ? FNC_CONV_ON_TILES : FNC_CONV_IN_LIBRARY;
+}
+
+bool fnc_takes_epilogue(const FncMachine *machine, const FncNode *node) {
+    return node->op == &fnc_op_conv && fnc_conv_kernel(machine, node) == FNC_CONV_ON_TILES;
+}

@@ -1,0 +1,23 @@
+/* The passes. pipeline.c lists them in order; each file says what it needs and what it keeps. */
+#pragma once
+
+#include "kernels/templates.h"
+
+typedef struct {
+    FncMachine machine;
+    FncNames disabled;      /* optimisations to leave out */
+    const char *dump_after; /* a pass whose result is printed to `dump` */
+    FILE *dump;
+} FncOptions;
+
+bool fnc_pass_enabled(const FncOptions *options, const char *name);
+
+typedef FncGraph *FncPass(const FncGraph *g, const FncMachine *machine);
+FncPass fnc_simplify, fnc_move_matmul, fnc_wide_matmul, fnc_tile_conv, fnc_autodiff,
+    fnc_drop_detach, fnc_bf16, fnc_prepare_kernels;
+
+/* The names that `disabled` may hold, or with `all`, those that `dump_after` may. */
+FncNames fnc_pass_names(FncArena *arena, bool all);
+
+/* A program's graph -> the graph that is fused, verified after every pass. NULL on failure. */
+FncGraph *fnc_run_passes(const FncGraph *g, const FncOptions *options, FncError *err);

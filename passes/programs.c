@@ -1,0 +1,116 @@
+#include "passes/programs.h"
+
+#include "ir/ops/build.h"
+
+const char *const fnc_program_names[] = {"frame",   "statistics", "step",
+                                         "compare", "window",     "pushed"};
+
+/* One copy of the model's graph. */
+typedef struct {
+    const FncGraph *model;
+    FncProgramKind kind;
+    int step;
+    FncNode **made, **before; /* by the model's ids: this copy, and the last step's */
+} Copy;
+
+static FncNode *frame_input(FncGraph *g, int frame, const char *name, FncType type) {
+    const char *full = frame < 0 ? fnc_format(g->arena, "start.%s", name)
+                                 : fnc_format(g->arena, "frame%d.%s", frame, name);
+    return fnc_input(g, full, type, NULL, 0);
+}
+
+static FncNode *made_output(FncGraph *g, const Copy *copy, FncNode **made, const char *prefix,
+                            const char *name) {
+    const FncNode *node = fnc_output_named(copy->model, fnc_format(g->arena, "%s%s", prefix, name));
+    return node && made[node->id]
+               ? made[node->id]
+               : fnc_graph_fail(g, "the model lacks the output '%s%s'", prefix, name);
+}
+
+static FncNode *bind_input(FncGraph *g, const FncNode *old, FncNode *const *in, void *context) {
+    (void)in;
+    const Copy *copy = context;
+    if (old->op != &fnc_op_input) return NULL;
+    const char *state = fnc_after(old->attr.name, "state."),
+               *truth = fnc_after(old->attr.name, "truth.");
+    const char *target = fnc_after(old->attr.name, "target.");
+    bool own_start = copy->kind == FNC_PROGRAM_STEP || copy->kind == FNC_PROGRAM_PUSHED;
+    if (state && copy->step) return made_output(g, copy, copy->before, "next.", state);
+    if (state) return frame_input(g, own_start ? -1 : 0, state, old->type);
+    if (truth) return frame_input(g, copy->step, truth, old->type);
+    if (target && copy->kind == FNC_PROGRAM_FRAME)
+        return made_output(g, copy, copy->made, "frame.", target);
+    return target ? frame_input(g, copy->step + 1, target, old->type) : NULL;
+}
+
+/* Copies what the outputs with any of the prefixes need. */
+static void copy_model(FncGraph *g, Copy *copy, const char *const *prefixes, int count) {
+    FncGraph part = {.arena = g->arena, .nodes = copy->model->nodes};
+    FNC_EACH(output, copy->model->outputs)
+        for (int i = 0; i < count; i++)
+            if (fnc_after(output->name, prefixes[i]))
+                fnc_add_output(&part, output->name, output->node);
+    copy->before = copy->made;
+    copy->made = FNC_NEW(g->arena, FncNode *, part.nodes.count);
+    fnc_rewrite_into(g, &part, bind_input, copy, copy->made);
+}
+
+static void copy_outputs(FncGraph *g, Copy *copy, const char *prefix, const char *renamed) {
+    copy_model(g, copy, &prefix, 1);
+    FNC_EACH(output, copy->model->outputs) {
+        const char *name = fnc_after(output->name, prefix);
+        if (name)
+            fnc_add_output(g, fnc_format(g->arena, "%s%s", renamed, name),
+                           copy->made[output->node->id]);
+    }
+}
+
+static void add_comparisons(FncGraph *g, Copy *copy) {
+    copy_model(g, copy, (const char *[]){"valid."}, 1);
+    FNC_EACH(output, copy->model->outputs) {
+        const char *name = fnc_after(output->name, "next.");
+        if (!name) continue;
+        FncType type = output->node->type;
+        g->origin = output->node->origin;
+        FncNode *valid = made_output(g, copy, copy->made, "valid.", name),
+                *target = frame_input(g, 1, name, type);
+        FncNode *error = fnc_sub(g, frame_input(g, -1, name, type), target);
+        FncNode *terms[FNC_SUM_COUNT] = {fnc_mul(g, error, error), target,
+                                         fnc_mul(g, target, target), fnc_number(g, 1)};
+        for (int i = 0; i < FNC_SUM_COUNT; i++)
+            fnc_add_output(g, fnc_format(g->arena, "sums%d.%s", i, name),
+                           fnc_row_sum(g, fnc_mul(g, fnc_broadcast(g, terms[i], type), valid)));
+    }
+}
+
+static void add_window(FncGraph *g, Copy *copy, int steps) {
+    static const char *const prefixes[] = {"next.", "loss", "report."};
+    const FncOutput *outputs = copy->model->outputs.at;
+    FncNode **sums = FNC_NEW(g->arena, FncNode *, copy->model->outputs.count);
+    for (; copy->step < steps; copy->step++) {
+        copy_model(g, copy, prefixes, FNC_COUNT(prefixes));
+        for (int i = 0; i < copy->model->outputs.count; i++) {
+            if (!fnc_same(outputs[i].name, "loss") && !fnc_after(outputs[i].name, "report."))
+                continue;
+            g->origin = outputs[i].node->origin;
+            FncNode *term = copy->made[outputs[i].node->id];
+            sums[i] = sums[i] ? fnc_add(g, sums[i], term) : term;
+            if (copy->step == steps - 1)
+                fnc_add_output(g, outputs[i].name, fnc_scale(g, sums[i], 1.0 / steps));
+        }
+    }
+}
+
+FncGraph *fnc_program_graph(FncArena *arena, const FncModel *model, FncProgramKind kind,
+                            int steps) {
+    FncGraph *g = fnc_graph_new(arena);
+    Copy copy = {.model = model->graph, .kind = kind};
+    switch (kind) {
+    case FNC_PROGRAM_FRAME: copy_outputs(g, &copy, "frame.", "next."); break;
+    case FNC_PROGRAM_STATISTICS: copy_outputs(g, &copy, "statistic.", "statistic."); break;
+    case FNC_PROGRAM_STEP: copy_outputs(g, &copy, "next.", "next."); break;
+    case FNC_PROGRAM_COMPARE: add_comparisons(g, &copy); break;
+    default: add_window(g, &copy, steps);
+    }
+    return g;
+}

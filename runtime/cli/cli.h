@@ -1,0 +1,68 @@
+/* What the commands share. They alone print; a command returns false with a message to exit with 1.
+ */
+#pragma once
+
+#include "runtime/data/json.h"
+#include "runtime/data/model_file.h"
+#include "runtime/data/run.h"
+#include "runtime/exec/compiled.h"
+
+/* The command line. An option that was not given is NULL, false or -1. */
+typedef struct {
+    FncNames files;
+    FncNames set, disable, decks, validate;
+    const char *out, *target, *precision, *conv, *emit, *program, *dump_after, *init, *against;
+    double steps, seed, threads, repeats, first, last, tolerance;
+    bool json, compact, no_ground_strip, profile, pushforward;
+} Args;
+
+typedef struct {
+    FncArena *arena;
+    Args args;
+    json_t *result; /* printed with --json, also on failure if it has anything in it */
+    FILE *out;      /* for the result in words; discards them with --json */
+    FncError *err;
+} Cli;
+
+typedef struct {
+    const char *name, *operands, *summary, *example;
+    const char *options; /* their names, with a space on each side */
+    int fewest_files, most_files;
+    bool (*run)(Cli *cli);
+} Command;
+
+extern const Command compile_command, run_command, prep_command, bench_command, check_command,
+    inspect_command;
+
+#define MODEL_OPTIONS " target precision conv set disable "
+
+/* options.c. False after printing what is wrong, or the help (then *status is 0). */
+bool parse_options(const Command *command, int argc, char **argv, FncArena *arena, Args *args,
+                   int *status);
+
+/* models.c */
+bool is_model_path(const char *path);
+/* From YAML, a compiled model or a checkpoint, with the command line's choices on top. */
+bool load_model(Cli *cli, const char *path, FncStoredModel *stored);
+/* All but the kernels. With `must_run`, the target is one that this machine has. */
+bool set_up_compiler(Cli *cli, const FncStoredModel *stored, bool must_run, FncCompiled *compiled);
+const char *target_name(FncArena *arena, FncTarget target);
+const char *precision_name(const FncCompiled *compiled);
+void remember_model(const char *path);
+const char *remembered_model(Cli *cli); /* NULL on failure */
+
+/* output.c */
+void put_text(json_t *object, const char *key, const char *text);
+void put_number(json_t *object, const char *key, double value);
+void put_count(json_t *object, const char *key, int64_t value);
+void print_object(FILE *out, const json_t *object);
+void print_notes(const FncRun *run);
+
+/* A bar on a terminal, and a line now and then otherwise, on standard error. */
+typedef struct {
+    const char *unit;
+    int64_t total;
+    double start, shown;
+} Progress;
+Progress start_progress(const char *unit, int64_t total);
+void show_progress(Progress *progress, int64_t done, const char *note);

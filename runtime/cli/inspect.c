@@ -1,0 +1,58 @@
+#include "runtime/cli/cli.h"
+#include "runtime/data/describe.h"
+#include "runtime/train/checkpoint.h"
+
+#include <stdlib.h>
+
+static void describe_model(Cli *cli, const FncStoredModel *stored) {
+    const FncModel *model = &stored->model;
+    FncNames fields = {0}, data = {0}, sources = {0};
+    FncNodes inputs = fnc_inputs_with(model->graph, "data.");
+    FNC_EACH(state, model->states)
+        FNC_EACH(field, state->fields)
+            FNC_PUSH(cli->arena, fields, fnc_format(cli->arena, "%s.%s", state->name, *field));
+    FNC_EACH(input, inputs) FNC_PUSH(cli->arena, data, fnc_after((*input)->attr.name, "data."));
+    FNC_EACH(source, model->sources) FNC_PUSH(cli->arena, sources, source->path);
+    put_text(cli->result, "model", model->name);
+    put_count(cli->result, "parameters", fnc_parameter_count(model));
+    put_count(cli->result, "tensors", fnc_inputs_with(model->graph, "parameter.").count);
+    put_count(cli->result, "operations", model->graph->nodes.count);
+    if (stored->precision) put_text(cli->result, "precision", stored->precision);
+    if (stored->target) put_text(cli->result, "target", stored->target);
+    json_object_set_new(cli->result, "set", fnc_json_names(stored->overrides));
+    json_object_set_new(cli->result, "fields", fnc_json_names(fields));
+    json_object_set_new(cli->result, "data", fnc_json_names(data));
+    json_object_set_new(cli->result, "sources", fnc_json_names(sources));
+}
+
+static bool inspect(Cli *cli) {
+    const char *path = cli->args.files.at[0];
+    FncStoredModel stored;
+    if (fnc_ends_with(path, ".safetensors")) {
+        FncTensorFile file = {0};
+        FNC_TRY(fnc_read_checkpoint(cli->arena, path, &file, &stored, cli->err));
+        put_text(cli->result, "kind", "checkpoint");
+        const char *step = fnc_note_named(&file, "fnc.step");
+        if (step) put_count(cli->result, "step", strtol(step, NULL, 10));
+    } else if (is_model_path(path)) {
+        FNC_TRY(load_model(cli, path, &stored));
+        put_text(cli->result, "kind", fnc_ends_with(path, ".fnc") ? "compiled model" : "model");
+    } else {
+        json_t *description = fnc_describe_data(path, cli->err);
+        FNC_TRY(description);
+        json_object_update_new(cli->result, description);
+    }
+    if (is_model_path(path)) describe_model(cli, &stored);
+    print_object(cli->out, cli->result);
+    return true;
+}
+
+const Command inspect_command = {
+    .name = "inspect",
+    .operands = "FILE",
+    .summary = "Describe a deck, an FDS run, a prepared file, a model or a checkpoint",
+    .example = "fnc inspect models/sample.h5",
+    .options = " ",
+    .fewest_files = 1,
+    .most_files = 1,
+    .run = inspect};

@@ -1,0 +1,147 @@
+/* One table of options feeds both the parser and the help. */
+#include "runtime/cli/cli.h"
+
+#include <getopt.h>
+#include <math.h>
+#include <stdlib.h>
+
+typedef struct {
+    const char *name;
+    size_t offset;
+    enum {
+        FLAG,
+        TEXT,
+        CHOICE,
+        WHOLE,
+        NUMBER,
+        LIST,
+        FILES
+    } kind; /* FILES also takes the operands after it */
+    const char *value, *help;
+    double least, most;
+} Option;
+
+#define AT(member) offsetof(Args, member)
+static const Option options[] = {
+    {"out", AT(out), TEXT, "PATH", "where to write; also -o", 0, 0},
+    {"target", AT(target), CHOICE, "cpu|cuda|sm_80|sm_86|sm_89|sm_90|sm_90a",
+     "default: this machine's GPU, else its CPU", 0, 0},
+    {"precision", AT(precision), CHOICE, "bf16|fp32", "default: bf16 on a GPU, fp32 on a CPU", 0,
+     0},
+    {"conv", AT(conv), CHOICE, "tuned|cudnn",
+     "cudnn: use it even where fnc has a kernel of its own", 0, 0},
+    {"set", AT(set), LIST, "NAME=VALUE", "change a setting, a control or training.NAME", 0, 0},
+    {"disable", AT(disable), LIST, "PASS", "leave out an optimisation", 0, 0},
+    {"emit", AT(emit), CHOICE, "ir|cuda|c|dot", "print this, and compile nothing", 0, 0},
+    {"dump-after", AT(dump_after), TEXT, "PASS",
+     "print the program after a pass, and compile nothing", 0, 0},
+    {"program", AT(program), CHOICE, "frame|statistics|step|compare|window|pushed",
+     "the one to print; default: window", 0, 0},
+    {"steps", AT(steps), WHOLE, "N", "optimizer steps; default: the model's training.steps", 0,
+     1e9},
+    {"seed", AT(seed), WHOLE, "N", "default: 0", 0, 9e15},
+    {"validate", AT(validate), FILES, "DATA...", "runs to measure errors on, and not to train on",
+     0, 0},
+    {"init", AT(init), TEXT, "WEIGHTS", "start from a checkpoint's weights and statistics", 0, 0},
+    {"threads", AT(threads), WHOLE, "N", "on a CPU; default: every core", 1, 1024},
+    {"no-ground-strip", AT(no_ground_strip), FLAG, NULL,
+     "leave out the ground faces around buildings", 0, 0},
+    {"compact", AT(compact), FLAG, NULL, "store gas fields as compressed 16-bit codes", 0, 0},
+    {"tolerance", AT(tolerance), NUMBER, "X", "the compact form's relative error; default: 0.002",
+     1e-9, 1},
+    {"first", AT(first), WHOLE, "FRAME", "the first frame to keep, from 0", 0, 1e9},
+    {"last", AT(last), WHOLE, "FRAME", "the last frame to keep", 0, 1e9},
+    {"deck", AT(decks), FILES, "DECK...", "the geometry to run on", 0, 0},
+    {"repeats", AT(repeats), WHOLE, "N", "timed runs; default: 20 on a GPU, 3 on a CPU", 1, 1e5},
+    {"profile", AT(profile), FLAG, NULL, "also time each kernel", 0, 0},
+    {"against", AT(against), TEXT, "FILE", "inputs, weights and results saved from PyTorch", 0, 0},
+    {"pushforward", AT(pushforward), FLAG, NULL, "check a pushforward window", 0, 0},
+    {"json", AT(json), FLAG, NULL, "print one JSON document", 0, 0},
+};
+enum { COUNT = FNC_COUNT(options), FIRST_CODE = 256 };
+
+static bool offers(FncArena *arena, const Command *command, const Option *option) {
+    return fnc_same(option->name, "json") ||
+           strstr(command->options, fnc_format(arena, " %s ", option->name));
+}
+
+static void print_help(FncArena *arena, const Command *command) {
+    printf("Usage: fnc %s %s [OPTIONS]\n\n%s.\n\n", command->name, command->operands,
+           command->summary);
+    for (const Option *option = options; option < options + COUNT; option++) {
+        if (!offers(arena, command, option)) continue;
+        int used = printf("  --%s %s", option->name, option->value ? option->value : "");
+        printf("%s%*s%s\n", used < 26 ? "" : "\n", used < 26 ? 26 - used : 26, "", option->help);
+    }
+    printf("\nExample:\n  %s\n", command->example);
+}
+
+static bool set_option(FncArena *arena, const Option *option, const char *text, Args *args,
+                       FncError *err) {
+    void *member = (char *)args + option->offset;
+    if (option->kind == FLAG) return *(bool *)member = true;
+    if (option->kind == LIST || option->kind == FILES) {
+        FNC_PUSH(arena, *(FncNames *)member, text);
+        return true;
+    }
+    if (option->kind == TEXT || option->kind == CHOICE) {
+        *(const char **)member = text;
+        bool listed = !strchr(text, '|') && strstr(fnc_format(arena, "|%s|", option->value),
+                                                   fnc_format(arena, "|%s|", text));
+        return (option->kind == TEXT ? *text : listed) ||
+               fnc_fail(err, "--%s takes %s, not '%s'", option->name, option->value, text);
+    }
+    char *end = NULL;
+    double value = *(double *)member = strtod(text, &end);
+    return (end > text && !*end && value >= option->least && value <= option->most &&
+            (option->kind == NUMBER || value == floor(value))) ||
+           fnc_fail(err, "--%s takes a %snumber from %g to %g, not '%s'", option->name,
+                    option->kind == WHOLE ? "whole " : "", option->least, option->most, text);
+}
+
+static bool read_arguments(const Command *command, int argc, char **argv, FncArena *arena,
+                           Args *args, bool *help, FncError *err) {
+    struct option table[COUNT + 2] = {{"help", no_argument, NULL, 'h'}};
+    FncNames names = {0}, *operands = &args->files;
+    for (int i = 0; i < COUNT; i++) {
+        if (options[i].kind == WHOLE || options[i].kind == NUMBER)
+            *(double *)((char *)args + options[i].offset) = -1;
+        if (!offers(arena, command, &options[i])) continue;
+        FNC_PUSH(arena, names, fnc_format(arena, "--%s", options[i].name));
+        table[names.count] =
+            (struct option){options[i].name, options[i].kind != FLAG, NULL, FIRST_CODE + i};
+    }
+    for (int code;
+         (code = getopt_long(argc, argv, offers(arena, command, &options[0]) ? "-:ho:" : "-:h",
+                             table, NULL)) != -1;) {
+        const char *word = argv[optind - 1];
+        if (code == 'h') return *help = true;
+        if (code == ':') return fnc_fail(err, "%s needs a value", word);
+        if (code == '?')
+            return fnc_fail(err, "unknown option '%s'; %s", word,
+                            fnc_suggest(arena, word, names.at, names.count));
+        if (code == 1) {
+            FNC_PUSH(arena, *operands, optarg);
+            continue;
+        }
+        const Option *option = &options[code == 'o' ? 0 : code - FIRST_CODE];
+        FNC_TRY(set_option(arena, option, optarg, args, err));
+        operands =
+            option->kind == FILES ? (FncNames *)((char *)args + option->offset) : &args->files;
+    }
+    for (; optind < argc; optind++) FNC_PUSH(arena, args->files, argv[optind]);
+    return (args->files.count >= command->fewest_files &&
+            args->files.count <= command->most_files) ||
+           fnc_fail(err, "expected %s", command->operands);
+}
+
+bool parse_options(const Command *command, int argc, char **argv, FncArena *arena, Args *args,
+                   int *status) {
+    FncError err;
+    bool help = false, good = read_arguments(command, argc, argv, arena, args, &help, &err);
+    if (help) print_help(arena, command);
+    if (!good)
+        fprintf(stderr, "fnc %s: %s\nSee fnc %s --help.\n", command->name, err.text, command->name);
+    *status = good ? 0 : 2;
+    return good && !help;
+}

@@ -1,0 +1,62 @@
+#include "runtime/eval/errors.h"
+
+#include <math.h>
+
+enum { ONE_STEP, PERSISTENCE, ROLLOUT, KINDS };
+
+typedef struct {
+    double sum[KINDS][FNC_SUM_COUNT];
+} FieldSums;
+
+static bool compare(FncArena *arena, FncCase *c, float *state, float *target, int kind,
+                    FieldSums *fields, FncError *err) {
+    FNC_TRY(fnc_case_run(c, FNC_PROGRAM_COMPARE, state, (float *[]){NULL, target}, 2, NULL, err));
+    FNC_EACH(names, c->engine->compiled->model->states) {
+        int width = names->fields.count;
+        for (int which = 0; which < FNC_SUM_COUNT; which++) {
+            float values[FNC_WIDEST] = {0};
+            fnc_bound_read(c->bound[FNC_PROGRAM_COMPARE],
+                           fnc_format(arena, "sums%d.%s", which, names->name), values);
+            for (int i = 0; i < width; i++) fields[i].sum[kind][which] += values[i];
+        }
+        fields += width;
+    }
+    return fnc_device_wait(c->held.device, err);
+}
+
+static double rms_error(const double *sum) {
+    return sqrt(sum[FNC_SUM_SQUARED_ERROR] / sum[FNC_SUM_ROWS]);
+}
+
+static double spread(const double *sum) {
+    double mean = sum[FNC_SUM_TARGET] / sum[FNC_SUM_ROWS],
+           square = sum[FNC_SUM_SQUARED_TARGET] / sum[FNC_SUM_ROWS];
+    /* The sums are fp32, so less than this is rounding. */
+    return square - mean * mean > 1e-6 * square ? sqrt(square - mean * mean) : NAN;
+}
+
+bool fnc_field_errors(FncArena *arena, FncSeries *series, FncFieldErrors *errors, FncError *err) {
+    FncCase *c = series->c;
+    float *const *frames = series->frames.at, *state = frames[0];
+    *errors = (FncFieldErrors){0};
+    FNC_EACH(names, c->engine->compiled->model->states)
+        FNC_EACH(field, names->fields)
+            FNC_PUSH(arena, *errors, (FncFieldError){.state = names->name, .field = *field});
+    FieldSums *fields = FNC_NEW(arena, FieldSums, errors->count);
+    for (int i = 1; i < series->frames.count; i++)
+        FNC_TRY(fnc_case_step(c, &state, frames[i], err) &&
+                compare(arena, c, state, frames[i], ROLLOUT, fields, err));
+    for (int i = 1; i < series->frames.count; i++) {
+        state = frames[i - 1];
+        FNC_TRY(compare(arena, c, state, frames[i], PERSISTENCE, fields, err));
+        FNC_TRY(fnc_case_step(c, &state, frames[i], err) &&
+                compare(arena, c, state, frames[i], ONE_STEP, fields, err));
+    }
+    FNC_EACH(error, *errors) {
+        error->one_step = rms_error(fields->sum[ONE_STEP]);
+        error->persistence = rms_error(fields->sum[PERSISTENCE]);
+        error->vrmse = rms_error(fields->sum[ROLLOUT]) / spread(fields->sum[ROLLOUT]);
+        fields++;
+    }
+    return true;
+}

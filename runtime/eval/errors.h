@@ -1,0 +1,16 @@
+/* How far a model's states are from a run's, field by field, in transformed units. */
+#pragma once
+
+#include "runtime/train/dataset.h"
+
+typedef struct {
+    const char *state, *field;
+    double one_step;    /* RMS error of one step from the data's own state */
+    double persistence; /* the same for a step that changes nothing */
+    double vrmse; /* RMS error of a free rollout from the first frame, over the field's spread */
+} FncFieldError;
+
+typedef FNC_LIST(FncFieldError) FncFieldErrors;
+
+/* A figure with nothing to go on, such as the VRMSE of a field that never varies, is NaN. */
+bool fnc_field_errors(FncArena *arena, FncSeries *series, FncFieldErrors *errors, FncError *err);

@@ -1,0 +1,34 @@
+/* An engine at work on one scene. A frame is device memory that holds every state and forcing, as
+ * the case's layout says; the model's own state is a frame too, whose forcings are unused. */
+#pragma once
+
+#include "runtime/exec/engine.h"
+
+typedef struct {
+    FncHolding held;
+    FncEngine *engine;
+    FncStage *stage;
+    FncLayout frame;
+    FncBound *bound[FNC_PROGRAM_COUNT];
+    float *spare[2]; /* two frames for a rollout to take turns with */
+} FncCase;
+
+/* The geometry must outlive the case. */
+FncCase *fnc_case_new(FncEngine *engine, const FncGeometry *geometry, FncError *err);
+void fnc_case_free(FncCase *c);
+
+/* Zeros, owned by the case. */
+float *fnc_case_new_frame(FncCase *c);
+
+/* Bound when first wanted, with the engine's weights set. NULL on failure. */
+FncBound *fnc_case_program(FncCase *c, FncProgramKind kind, FncError *err);
+
+/* Runs a program on those of start, frames[0 .. count) and next that are not NULL. */
+bool fnc_case_run(FncCase *c, FncProgramKind kind, float *start, float *const *frames, int count,
+                  float *next, FncError *err);
+
+/* One step from `*state`, with the forcing of `target`. The result is in a spare frame. */
+bool fnc_case_step(FncCase *c, float **state, float *target, FncError *err);
+
+/* The loss and gradients of the window over `frames`, from `start` if that is not NULL. */
+bool fnc_case_window(FncCase *c, float *start, float *const *frames, FncError *err);

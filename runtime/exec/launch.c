@@ -1,0 +1,170 @@
+/* Launches of row programs and of the small templates. */
+#include "runtime/exec/launch.h"
+
+#include "ir/model.h"
+#include "kernels/args.h"
+
+enum { MOST_CPU_BLOCKS = 256, FEWEST_CPU_ROWS = 32, CPU_ELEMENTS = 8192 };
+
+static bool on_gpu(FncDevice *device) {
+    return fnc_device_info(device)->target.backend == FNC_CUDA;
+}
+
+int64_t fnc_blocks_for(FncDevice *device, int64_t count) {
+    if (!on_gpu(device)) return FNC_MIN(fnc_ceil_div(count, CPU_ELEMENTS), MOST_CPU_BLOCKS);
+    return FNC_MIN(fnc_ceil_div(count, 4L * FNC_THREADS), 8L * fnc_device_info(device)->processors);
+}
+
+void fnc_task_load(FncBound *bound, FncTask *task, int threads, size_t shared_bytes,
+                   size_t argument_bytes) {
+    enum { ALIGNMENT = _Alignof(FncTensorMap) };
+    char *args = fnc_alloc(&bound->held.arena, argument_bytes + ALIGNMENT, 1);
+    const char *path = task->kernel->unit.path;
+    task->launch = (FncLaunch){
+        .function = path ? fnc_device_load(bound->held.device, path, (int)shared_bytes) : NULL,
+        .threads = threads,
+        .shared_bytes = shared_bytes,
+        .args = args + -(uintptr_t)args % ALIGNMENT};
+}
+
+static bool shape_rows(FncBound *bound, FncTask *task, FncError *err) {
+    (void)err;
+    const FncKernel *kernel = task->kernel;
+    FncDevice *device = bound->held.device;
+    FncRowLayout layout = kernel->layout;
+    fnc_task_load(bound, task, FNC_THREADS, (size_t)layout.shared_bytes,
+                  fnc_row_args_size(&kernel->rows));
+    int64_t each = on_gpu(device) ? FNC_THREADS / layout.lanes * layout.rows : FEWEST_CPU_ROWS;
+    int64_t most = on_gpu(device) ? fnc_device_resident(device, task->launch.function, FNC_THREADS,
+                                                        layout.shared_bytes)
+                                  : MOST_CPU_BLOCKS;
+    task->launch.blocks = FNC_MIN(fnc_ceil_div(task->extent.rows, each), most);
+    FNC_EACH(written, kernel->group->writes)
+        if ((*written)->op->sums_rows) fnc_place(bound, *written)->copies = task->launch.blocks;
+    return true;
+}
+
+void fnc_fill_row_args(const FncBound *bound, const FncTask *task, void *args) {
+    *(int64_t *)args = task->extent.rows;
+    void **slots = (void **)args + 1;
+    FNC_EACH(slot, task->kernel->rows.slots) {
+        const FncPlace *place = fnc_place(bound, slot->node);
+        *slots++ = slot->kind == FNC_SLOT_VALUE    ? place->memory
+                   : slot->kind == FNC_SLOT_STARTS ? place->map->starts
+                                                   : place->map->entries;
+    }
+}
+
+static void fill_rows(FncBound *bound, FncTask *task) {
+    fnc_fill_row_args(bound, task, task->launch.args);
+}
+
+const FncLauncher fnc_launch_rows = {shape_rows, fill_rows};
+
+static bool shape_long_rows(FncBound *bound, FncTask *task, FncError *err) {
+    (void)err;
+    const FncNode *node = task->kernel->group->anchor;
+    const FncDeviceMap *map = fnc_place(bound, node)->map;
+    fnc_task_load(bound, task, FNC_THREADS, 0, sizeof(FncLongRowsArgs));
+    task->launch.blocks = fnc_ceil_div(map->chunk_count, FNC_THREADS / 32);
+    if (!map->parts) return true;
+    task->tables[0] = fnc_hold_zeros(&bound->held, (size_t)map->long_rows * sizeof(unsigned));
+    task->tables[1] =
+        fnc_hold(&bound->held, (size_t)(map->parts * node->type.width) * sizeof(float));
+    return true;
+}
+
+static void fill_long_rows(FncBound *bound, FncTask *task) {
+    const FncNode *node = task->kernel->group->anchor;
+    const FncPlace *place = fnc_place(bound, node);
+    FncLongRowsArgs *args = task->launch.args;
+    *args = (FncLongRowsArgs){.count = place->map->chunk_count,
+                              .chunks = place->map->chunks,
+                              .entries = place->map->long_entries,
+                              .arrived = task->tables[0],
+                              .parts = task->tables[1],
+                              .out = place->memory};
+    for (int k = 0; k < node->arity; k++) args->sources[k] = fnc_place(bound, node->in[k])->memory;
+}
+
+const FncLauncher fnc_launch_long_rows = {shape_long_rows, fill_long_rows};
+
+static int total_block_size(const FncBound *bound, const FncNode *total) {
+    enum { MANY_COPIES = 24 };
+    int64_t copies = 0;
+    for (int i = 0; i < total->arity; i++) copies += fnc_place(bound, total->in[i])->copies;
+    return !on_gpu(bound->held.device) ? CPU_ELEMENTS
+           : copies >= MANY_COPIES     ? FNC_TOTAL_NARROW
+                                       : FNC_TOTAL_WIDE;
+}
+
+static bool shape_total(FncBound *bound, FncTask *task, FncError *err) {
+    (void)err;
+    size_t terms = 0;
+    fnc_task_load(bound, task, FNC_THREADS, 0, sizeof(FncTotalArgs));
+    FNC_EACH(total, task->kernel->group->writes) {
+        task->launch.blocks +=
+            fnc_ceil_div(fnc_fixed_size((*total)->type), total_block_size(bound, *total));
+        terms += (size_t)(*total)->arity;
+    }
+    task->tables[0] = fnc_hold(&bound->held, (size_t)task->launch.blocks * sizeof(FncTotalBlock));
+    task->tables[1] = fnc_hold(&bound->held, terms * sizeof(FncTerm));
+    return true;
+}
+
+static void fill_total(FncBound *bound, FncTask *task) {
+    FncArena scratch = {0};
+    FNC_LIST(FncTotalBlock) blocks = {0};
+    FNC_LIST(FncTerm) terms = {0};
+    /* Narrow blocks run longest, so they start first. */
+    for (int narrow = 1; narrow >= 0; narrow--)
+        FNC_EACH(each, task->kernel->group->writes) {
+            const FncNode *total = *each;
+            int size = (int)fnc_fixed_size(total->type), step = total_block_size(bound, total);
+            if ((step == FNC_TOTAL_NARROW) != narrow) continue;
+            for (int first = 0; first < size; first += step)
+                FNC_PUSH(&scratch, blocks,
+                         (FncTotalBlock){fnc_place(bound, total)->memory,
+                                         (FncTerm *)task->tables[1] + terms.count, total->arity,
+                                         size, first, FNC_MIN(first + step, size)});
+            for (int i = 0; i < total->arity; i++) {
+                const FncPlace *term = fnc_place(bound, total->in[i]);
+                FNC_PUSH(&scratch, terms,
+                         (FncTerm){term->memory, (int)term->copies,
+                                   total->in[i]->type.dtype == FNC_BF16});
+            }
+        }
+    fnc_device_upload(bound->held.device, task->tables[0], blocks.at,
+                      (size_t)blocks.count * sizeof(FncTotalBlock));
+    if (terms.count)
+        fnc_device_upload(bound->held.device, task->tables[1], terms.at,
+                          (size_t)terms.count * sizeof(FncTerm));
+    *(FncTotalArgs *)task->launch.args = (FncTotalArgs){task->tables[0]};
+    fnc_arena_free(&scratch);
+}
+
+const FncLauncher fnc_launch_total = {shape_total, fill_total};
+
+static int64_t packed_count(const FncNode *pack) {
+    bool for_tiles =
+        pack->attr.number == FNC_PACK_FOR_TILES || pack->attr.number == FNC_PACK_FOR_TILES + 1;
+    return for_tiles ? 27 * FNC_TILE_WIDTH * FNC_TILE_WIDTH : fnc_fixed_size(pack->type);
+}
+
+static bool shape_pack(FncBound *bound, FncTask *task, FncError *err) {
+    (void)err;
+    const FncNode *pack = task->kernel->group->anchor;
+    fnc_task_load(bound, task, FNC_THREADS, 0, sizeof(FncPackArgs));
+    task->launch.blocks = fnc_blocks_for(bound->held.device, packed_count(pack));
+    fnc_place(bound, pack)->bytes =
+        (size_t)(packed_count(pack) * fnc_dtype_bytes(pack->type.dtype));
+    return true;
+}
+
+static void fill_pack(FncBound *bound, FncTask *task) {
+    const FncNode *pack = task->kernel->group->anchor;
+    *(FncPackArgs *)task->launch.args = (FncPackArgs){
+        packed_count(pack), fnc_place(bound, pack->in[0])->memory, fnc_place(bound, pack)->memory};
+}
+
+const FncLauncher fnc_launch_pack = {shape_pack, fill_pack};

@@ -1,0 +1,121 @@
+/* Launches of convolutions. */
+#include "ir/tile.h"
+#include "kernels/args.h"
+#include "kernels/cpu_conv.h"
+#include "runtime/exec/launch.h"
+
+/* Which nodes are x, the weights and y, whichever of them the pass writes. */
+typedef struct {
+    const FncNode *x, *weights, *y;
+} Operands;
+
+static Operands operands_of(const FncNode *node) {
+    if (node->op == &fnc_op_conv) return (Operands){node->in[0], node->in[1], node};
+    return node->op == &fnc_op_conv_dx ? (Operands){node, node->in[1], node->in[0]}
+                                       : (Operands){node->in[0], node, node->in[1]};
+}
+
+static FncConvArgs box_args(const FncBound *bound, const FncTask *task) {
+    const FncNode *node = task->kernel->group->anchor;
+    const FncExtent *y = &task->extent;
+    Operands operands = operands_of(node);
+    FncConvArgs args = {fnc_place(bound, operands.x)->memory,
+                        fnc_place(bound, operands.weights)->memory,
+                        fnc_place(bound, operands.y)->memory,
+                        1,
+                        {y->rows, 1, 1}};
+    if (node->attr.number == FNC_CONV_PADDED) args.batch = y->tiles;
+    for (int i = 0; i < 3 && node->attr.number != FNC_CONV_POINTS; i++)
+        args.dims[i] = node->attr.number == FNC_CONV_GRID ? y->dims[i] : FNC_SIDE;
+    return args;
+}
+
+static bool shape_box_conv(FncBound *bound, FncTask *task, FncError *err) {
+    const FncNode *node = task->kernel->group->anchor;
+    FNC_TRY(fnc_stage_extent(bound->stage, operands_of(node).y->type.rows, &task->extent, err));
+    FncConvShape shape = fnc_conv_shape(node);
+    FncConvArgs sizes = box_args(bound, task);
+    sizes.x = sizes.weights = sizes.y = NULL;
+    bool library = task->kernel->kind == FNC_KERNEL_LIBRARY_CONV;
+    FncCpuConvPlan plan = {0};
+    if (task->extent.rows)
+        plan =
+            library ? (FncCpuConvPlan){.blocks = 1, .copies = 1} : fnc_cpu_conv_plan(shape, &sizes);
+    fnc_task_load(bound, task, 1, plan.scratch_bytes, sizeof sizes);
+    task->launch.blocks = plan.blocks;
+    if (library && plan.blocks)
+        task->launch.function = fnc_device_library_conv(bound->held.device, shape, &sizes);
+    if (node->op->sums_rows) fnc_place(bound, node)->copies = plan.copies;
+    return true;
+}
+
+static void fill_box_conv(FncBound *bound, FncTask *task) {
+    *(FncConvArgs *)task->launch.args = box_args(bound, task);
+}
+
+const FncLauncher fnc_launch_box_conv = {shape_box_conv, fill_box_conv};
+
+static bool shape_on_tiles(FncBound *bound, FncTask *task, FncError *err) {
+    const FncNode *node = task->kernel->group->anchor;
+    if (node->op->sums_rows)
+        fnc_task_load(bound, task, FNC_TILE_DW_THREADS, FNC_TILE_DW_SHARED, sizeof(FncTileDwArgs));
+    else
+        fnc_task_load(bound, task, FNC_TILE_THREADS, FNC_TILE_SHARED,
+                      sizeof(FncTileArgs) + fnc_row_args_size(&task->kernel->rows));
+    /* A block's start and, for the weights, its part are worth paying for only with a few planes to
+     * do. */
+    task->launch.blocks = FNC_MIN(fnc_device_info(bound->held.device)->processors,
+                                  task->extent.tiles * (node->op->sums_rows ? 4 : 16));
+    if (node->op->sums_rows) fnc_place(bound, node)->copies = task->launch.blocks;
+    return (task->tables[0] = fnc_stage_spares(bound->stage, task->kernel->group->rows, err));
+}
+
+static void fill_tile_conv(FncBound *bound, FncTask *task) {
+    const FncGroup *group = task->kernel->group;
+    const FncNode *node = group->anchor;
+    const FncNode *rim =
+        node->op == &fnc_op_conv ? node->in[2] : group->writes.at[group->writes.count - 1];
+    FncTileArgs *args = task->launch.args;
+    *args = (FncTileArgs){.weights = fnc_place(bound, node->in[1])->memory,
+                          .in = fnc_place(bound, node->in[0])->memory,
+                          .rim = fnc_place(bound, rim)->memory,
+                          .out = fnc_place(bound, node)->memory,
+                          .spare = task->tables[0],
+                          .tiles = task->extent.tiles};
+    fnc_fill_row_args(bound, task, args + 1);
+}
+
+const FncLauncher fnc_launch_tile_conv = {shape_on_tiles, fill_tile_conv};
+
+enum { ROW_BYTES = 2 * FNC_TILE_WIDTH };
+
+static void map_planes(FncBound *bound, FncTensorMap *map, char *base, int rows, int planes,
+                       int64_t tiles, int tile_rows) {
+    FncTensorLayout layout = {
+        .rank = 4,
+        .swizzle_bytes = ROW_BYTES,
+        .dims = {FNC_TILE_WIDTH, (uint64_t)rows, (uint64_t)planes, (uint64_t)FNC_MAX(tiles, 1)},
+        .strides = {ROW_BYTES, (uint64_t)rows * ROW_BYTES, (uint64_t)tile_rows * ROW_BYTES},
+        .box = {FNC_TILE_WIDTH, (uint32_t)FNC_MIN(rows, FNC_HALF_PLANE), 1, 1}};
+    fnc_device_tensor_map(bound->held.device, map, base, &layout);
+}
+
+static void fill_tile_dw(FncBound *bound, FncTask *task) {
+    const FncNode *node = task->kernel->group->anchor;
+    int64_t tiles = task->extent.tiles;
+    char *rim = fnc_place(bound, node->in[2])->memory;
+    FncTileDwArgs *args = task->launch.args;
+    *args = (FncTileDwArgs){
+        .parts = fnc_place(bound, node)->memory, .spare = task->tables[0], .tiles = tiles};
+    map_planes(bound, &args->rows, fnc_place(bound, node->in[0])->memory, FNC_PLANE, FNC_SIDE,
+               tiles, FNC_TILE_ROWS);
+    map_planes(bound, &args->dy, fnc_place(bound, node->in[1])->memory, FNC_PLANE, FNC_SIDE, tiles,
+               FNC_TILE_ROWS);
+    map_planes(bound, &args->rings, rim, FNC_RING, FNC_PADDED, tiles, FNC_RIM_ROWS);
+    map_planes(bound, &args->caps, rim + (size_t)FNC_PADDED * FNC_RING * ROW_BYTES, FNC_PLANE, 2,
+               tiles, FNC_RIM_ROWS);
+    map_planes(bound, &args->spares, rim + tiles * FNC_RIM_ROWS * ROW_BYTES, FNC_PLANE, FNC_SIDE,
+               task->extent.spare_count, FNC_TILE_ROWS);
+}
+
+const FncLauncher fnc_launch_tile_dw = {shape_on_tiles, fill_tile_dw};

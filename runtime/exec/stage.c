@@ -1,0 +1,167 @@
+#include "runtime/exec/stage.h"
+
+#include "ir/ops/build.h"
+#include "kernels/args.h"
+#include "runtime/exec/holding.h"
+
+typedef struct {
+    FncSpace space;
+    const char *name; /* empty for the spare tiles' numbers */
+    void *memory;
+} Uploaded;
+
+typedef struct {
+    FncMap map;
+    int source;
+    FncDeviceMap *device;
+} Map;
+
+typedef struct {
+    FncMap map;
+    FncSparse sparse;
+} HostMap;
+
+struct FncStage {
+    FncHolding held;
+    FncScene *scene;
+    FNC_LIST(Uploaded) uploaded;
+    FNC_LIST(Map) maps;
+    FncArena host;
+    FNC_LIST(HostMap) host_maps;
+};
+
+FncStage *fnc_stage_new(FncDevice *device, const FncGeometry *geometry, FncError *err) {
+    FncScene *scene = fnc_scene_new(geometry, err);
+    if (!scene) return NULL;
+    FncStage *stage = fnc_holder_new(device, sizeof *stage);
+    stage->scene = scene;
+    return stage;
+}
+
+void fnc_stage_trim(FncStage *stage) {
+    fnc_arena_free(&stage->host);
+    stage->host_maps.count = 0;
+}
+
+void fnc_stage_free(FncStage *stage) {
+    if (!stage) return;
+    fnc_stage_trim(stage);
+    fnc_scene_free(stage->scene);
+    fnc_release(&stage->held);
+}
+
+FncDevice *fnc_stage_device(FncStage *stage) { return stage->held.device; }
+
+bool fnc_stage_extent(FncStage *stage, FncSpace space, FncExtent *extent, FncError *err) {
+    return fnc_scene_extent(stage->scene, space, extent, err);
+}
+
+static void *find_uploaded(const FncStage *stage, FncSpace space, const char *name) {
+    FNC_EACH(old, stage->uploaded)
+        if (fnc_same_space(old->space, space) && fnc_same(old->name, name)) return old->memory;
+    return NULL;
+}
+
+static void *upload(FncStage *stage, FncSpace space, const char *name, const void *host,
+                    size_t bytes, FncError *err) {
+    Uploaded made = {space, fnc_format(&stage->held.arena, "%s", name),
+                     fnc_hold_copy(&stage->held, host, bytes)};
+    FNC_PUSH(&stage->held.arena, stage->uploaded, made);
+    return fnc_device_wait(stage->held.device, err) ? made.memory : NULL;
+}
+
+void *fnc_stage_values(FncStage *stage, FncSpace space, const char *name, FncError *err) {
+    void *memory = *name ? find_uploaded(stage, space, name) : NULL;
+    FncExtent extent;
+    if (memory || !fnc_stage_extent(stage, space, &extent, err)) return memory;
+    float *values = FNC_NEW(&stage->host, float, extent.rows);
+    if (!fnc_scene_values(stage->scene, space, name, values, err)) return NULL;
+    return upload(stage, space, name, values, (size_t)extent.rows * sizeof(float), err);
+}
+
+void *fnc_stage_spares(FncStage *stage, FncSpace space, FncError *err) {
+    void *memory = find_uploaded(stage, space, "");
+    FncExtent extent;
+    if (memory || !fnc_stage_extent(stage, space, &extent, err)) return memory;
+    return upload(stage, space, "", extent.spare, (size_t)extent.tiles * sizeof(int32_t), err);
+}
+
+static bool host_map(FncStage *stage, const FncMap *map, FncSparse *sparse, FncError *err) {
+    FNC_EACH(old, stage->host_maps) {
+        *sparse = old->sparse;
+        if (fnc_same_map(&old->map, map)) return true;
+    }
+    FNC_TRY(fnc_scene_map(stage->scene, map, &stage->host, sparse, err));
+    FNC_PUSH(&stage->host, stage->host_maps, (HostMap){*map, *sparse});
+    return true;
+}
+
+/* Uploads the long rows, and returns the map without them. */
+static FncSparse split_long_rows(FncStage *stage, FncArena *arena, FncSparse whole,
+                                 unsigned sums_source, FncDeviceMap *made) {
+    size_t short_count = 0, long_count = 0;
+    for (int64_t row = 0; row < whole.rows; row++) {
+        uint32_t length = whole.start[row + 1] - whole.start[row];
+        short_count += length > FNC_LONGEST_ROW ? 1 : length;
+        long_count += length > FNC_LONGEST_ROW ? length : 0;
+    }
+    if (!long_count) return whole;
+    FncSparse rest = {whole.rows, FNC_NEW(arena, uint32_t, whole.rows + 1),
+                      FNC_NEW(arena, FncEntry, short_count)};
+    FncEntry *long_entries = FNC_NEW(arena, FncEntry, long_count);
+    FNC_LIST(FncRowChunk) chunks = {0};
+    uint32_t at = 0, long_at = 0;
+    for (int64_t row = 0; row < whole.rows; rest.start[++row] = at) {
+        const FncEntry *entries = whole.entries + whole.start[row];
+        uint32_t length = whole.start[row + 1] - whole.start[row],
+                 parts = (uint32_t)fnc_ceil_div(length, FNC_CHUNK_ENTRIES);
+        if (length <= FNC_LONGEST_ROW) {
+            for (uint32_t i = 0; i < length; i++) rest.entries[at++] = entries[i];
+            continue;
+        }
+        memcpy(long_entries + long_at, entries, length * sizeof(FncEntry));
+        for (uint32_t part = 0; part < parts; part++)
+            FNC_PUSH(arena, chunks,
+                     (FncRowChunk){.begin = long_at + part * FNC_CHUNK_ENTRIES,
+                                   .end = long_at + FNC_MIN(length, (part + 1) * FNC_CHUNK_ENTRIES),
+                                   .row = (unsigned)made->long_rows,
+                                   .first_part = (unsigned)made->parts,
+                                   .parts = parts,
+                                   .part = part});
+        long_at += length;
+        made->parts += parts > 1 ? parts : 0;
+        rest.entries[at++] =
+            (FncEntry){sums_source << FNC_ROW_BITS | (unsigned)made->long_rows++, 1};
+    }
+    made->chunk_count = chunks.count;
+    made->chunks =
+        fnc_hold_copy(&stage->held, chunks.at, (size_t)chunks.count * sizeof(FncRowChunk));
+    made->long_entries = fnc_hold_copy(&stage->held, long_entries, long_count * sizeof(FncEntry));
+    return rest;
+}
+
+const FncDeviceMap *fnc_stage_map(FncStage *stage, const FncNode *resample, FncError *err) {
+    const FncMap *map = resample->attr.map;
+    int source = fnc_transposed_source(resample);
+    FNC_EACH(old, stage->maps)
+        if (old->source == source && fnc_same_map(&old->map, map)) return old->device;
+    FncSparse sparse;
+    FncExtent columns;
+    if (!host_map(stage, map, &sparse, err) ||
+        !fnc_stage_extent(stage, map->from[FNC_MAX(source, 0)].space, &columns, err))
+        return NULL;
+
+    FncArena scratch = {0};
+    FncDeviceMap *made = FNC_NEW(&stage->held.arena, FncDeviceMap, 1);
+    if (source >= 0) sparse = fnc_sparse_transpose(&scratch, &sparse, source, columns.rows);
+    if (fnc_device_info(stage->held.device)->target.backend == FNC_CUDA)
+        sparse =
+            split_long_rows(stage, &scratch, sparse, source < 0 ? (unsigned)map->count : 1, made);
+    made->starts =
+        fnc_hold_copy(&stage->held, sparse.start, (size_t)(sparse.rows + 1) * sizeof(uint32_t));
+    made->entries =
+        fnc_hold_copy(&stage->held, sparse.entries, sparse.start[sparse.rows] * sizeof(FncEntry));
+    fnc_arena_free(&scratch);
+    FNC_PUSH(&stage->held.arena, stage->maps, (Map){*map, source, made});
+    return fnc_device_wait(stage->held.device, err) ? made : NULL;
+}

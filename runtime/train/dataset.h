@@ -1,0 +1,23 @@
+/* Runs as the model sees them: every frame transformed, on the device. */
+#pragma once
+
+#include "runtime/data/run.h"
+#include "runtime/exec/case.h"
+
+typedef struct {
+    const char *path;
+    FncRun *run;
+    FncCase *c;
+    FNC_LIST(float *) frames;
+} FncSeries;
+
+typedef FNC_LIST(FncSeries) FncDataset;
+
+/* Opens the run. It needs at least `fewest_frames`. */
+bool fnc_series_open(FncSeries *series, const char *path, FncRunOptions options, int fewest_frames,
+                     FncError *err);
+bool fnc_series_load(FncSeries *series, FncEngine *engine, FncError *err);
+void fnc_series_close(FncSeries *series);
+
+/* Sets the engine's statistics to their averages over every step of the data. */
+bool fnc_find_statistics(FncEngine *engine, FncDataset data, FncError *err);

@@ -1,0 +1,21 @@
+/* AdamW with clipping, on the device. */
+#pragma once
+
+#include "kernels/args.h"
+#include "runtime/exec/engine.h"
+#include "runtime/train/recipe.h"
+
+typedef struct {
+    FncEngine *engine; /* which owns the memory */
+    FncAdamArgs args;
+    FncLaunch launches[2];
+} FncOptimizer;
+
+bool fnc_optimizer_start(FncOptimizer *optimizer, FncEngine *engine, const FncRecipe *recipe,
+                         FncError *err);
+
+/* Uses the engine's gradients. Does not wait. */
+void fnc_optimizer_step(FncOptimizer *optimizer, double rate);
+
+/* Waits. */
+FncAdamCounts fnc_optimizer_counts(const FncOptimizer *optimizer);
