@@ -52,7 +52,7 @@ static FncKernelKind write_source(FILE *out, FncArena *arena, const FncMachine *
     }
     if (node->op == &fnc_op_long_rows) {
         fprintf(out,
-                "#define WIDTH %d\n#define BYTES %d\n#define LANES %d\n#include "
+                "#define ROW_WIDTH %d\n#define ROW_BYTES %d\n#define LANES %d\n#include "
                 "\"kernels/cuda/long_rows.cu\"\n",
                 node->type.width, fnc_dtype_bytes(node->type.dtype),
                 fnc_lanes_for(node->type.width));

@@ -1,26 +1,26 @@
-// Sums a sparse map's long rows of WIDTH channels, a warp to a chunk. Of a row's several chunks,
+// Sums a sparse map's long rows of ROW_WIDTH channels, a warp to a chunk. Of a row's several chunks,
 // the warp that finishes last adds all their sums in order, so the result does not depend on which
 // that is.
 #include "kernels/cuda/row_access.cuh"
 
-constexpr int BATCH = slots<WIDTH> * BYTES > 32 ? 2 : 4;
+constexpr int BATCH = slots<ROW_WIDTH> * ROW_BYTES > 32 ? 2 : 4;
 
-FNC_INLINE bool add_parts(float (&sum)[slots<WIDTH>], const FncLongRowsArgs &args,
+FNC_INLINE bool add_parts(float (&sum)[slots<ROW_WIDTH>], const FncLongRowsArgs &args,
                           const FncRowChunk &chunk) {
     int group = THREAD % 32 / LANES;
     if (group == 0)
-        Stored<WIDTH, f32>::store((char *)args.parts, chunk.first_part + chunk.part, sum);
+        Stored<ROW_WIDTH, f32>::store((char *)args.parts, chunk.first_part + chunk.part, sum);
     __threadfence();
     __syncwarp();
     u32 earlier = THREAD % 32 ? 0 : atomicInc(args.arrived + chunk.row, chunk.parts - 1);
     if (__shfl_sync(~0u, earlier, 0) != chunk.parts - 1) return false;
     __threadfence();
-    UNROLLED(s, slots<WIDTH>) sum[s] = 0;
+    UNROLLED(s, slots<ROW_WIDTH>) sum[s] = 0;
 #pragma unroll 4
     for (u32 part = chunk.first_part + group; part < chunk.first_part + chunk.parts; part += GROUPS)
-        UNROLLED(s, slots<WIDTH>)
-            if (holds<WIDTH>(s))
-                sum[s] += __ldcg(args.parts + size_t(part) * WIDTH + channel<WIDTH>(s));
+        UNROLLED(s, slots<ROW_WIDTH>)
+            if (holds<ROW_WIDTH>(s))
+                sum[s] += __ldcg(args.parts + size_t(part) * ROW_WIDTH + channel<ROW_WIDTH>(s));
     sum_groups(sum);
     return true;
 }
@@ -29,10 +29,10 @@ KERNEL(FncLongRowsArgs) {
     long long index = (BLOCK * THREADS + THREAD) / 32;
     if (index >= args.count) return;
     FncRowChunk chunk = args.chunks[index];
-    float sum[slots<WIDTH>] = {};
+    float sum[slots<ROW_WIDTH>] = {};
 #pragma unroll 2
     for (u32 first = chunk.begin; first < chunk.end; first += BATCH * GROUPS) {
-        Term<WIDTH, BYTES> term[BATCH];
+        Term<ROW_WIDTH, ROW_BYTES> term[BATCH];
         UNROLLED(k, BATCH)
             term[k].find(args.entries, first + k * GROUPS + THREAD % 32 / LANES, chunk.end);
         UNROLLED(k, BATCH) term[k].load(args.sources);
@@ -40,5 +40,5 @@ KERNEL(FncLongRowsArgs) {
     }
     sum_groups(sum);
     if (chunk.parts > 1 && !add_parts(sum, args, chunk)) return;
-    if (THREAD % 32 < LANES) Stored<WIDTH, BYTES>::store(args.out, chunk.row, sum);
+    if (THREAD % 32 < LANES) Stored<ROW_WIDTH, ROW_BYTES>::store(args.out, chunk.row, sum);
 }
