@@ -1,0 +1,19 @@
+/* Small graphs that between them use every op, layout and template. Each has a loss. */
+#pragma once
+
+#include "ir/ops/build.h"
+
+typedef struct Case Case;
+struct Case {
+    const char *name;
+    void (*build)(FncGraph *g, const Case *c);
+    FncSpace rows;
+    int in, out; /* widths */
+    int variant;
+    FncMap map;
+};
+
+extern const Case cases[];
+extern const int case_count;
+
+FncGraph *case_graph(FncArena *arena, const Case *c);
