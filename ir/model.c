@@ -61,7 +61,6 @@ static bool node_fits(const FncGraph *g, const FncNode *node) {
         node->type.rows.form == FNC_FORM_RIM)
         return false;
     if (op == &fnc_op_resample) return fnc_transposed_source(node) < 0;
-    if (node->attr.map) return false;
     if (op == &fnc_op_input) return input_fits(g, node);
     if (op == &fnc_op_conv)
         return node->attr.number != FNC_CONV_TILES && node->in[1]->op == &fnc_op_input &&

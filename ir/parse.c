@@ -31,8 +31,9 @@ static void expect(Parser *p, const char *token) {
 
 static double number(Parser *p) {
     char *end = NULL;
+    p->at += strspn(p->at, " ");
     double value = strtod(p->at, &end);
-    if (end == p->at) fail(p, "a number");
+    if (end == p->at || isspace((uint8_t)*p->at)) fail(p, "a number"); /* strtod skips lines */
     p->at = end;
     return value;
 }

@@ -3,6 +3,7 @@
 #include "ir/base/text.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 const char *const fnc_space_kinds[] = {"fixed", "corners", "faces", "pooled",
                                        "level", "nodes",   "cells", "spill"};
@@ -10,10 +11,16 @@ const char *const fnc_form_names[] = {"rows", "padded", "rim"};
 const char *const fnc_rule_names[] = {"surround", "pool", "unpool", "repeat", "join", "integrate"};
 const char *const fnc_role_names[] = {"inside", "beyond", "open", "ground", "nearest"};
 
+/* Short if that reads back as the same number: sizes that differ at all are different spaces. */
+static const char *exact_text(FncArena *arena, double size) {
+    const char *text = fnc_format(arena, "%.15g", size);
+    return strtod(text, NULL) == size ? text : fnc_format(arena, "%.17g", size);
+}
+
 const char *fnc_space_name(FncArena *arena, FncSpace space) {
     const char *name = fnc_space_kinds[space.kind];
     if (space.kind != FNC_SPACE_CORNERS && space.kind != FNC_SPACE_FACES)
-        name = fnc_format(arena, "%s(%.15g)", name, space.size);
+        name = fnc_format(arena, "%s(%s)", name, exact_text(arena, space.size));
     return space.form ? fnc_format(arena, "%s.%s", name, fnc_form_names[space.form]) : name;
 }
 

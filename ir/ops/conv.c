@@ -1,7 +1,7 @@
 /* A convolution and its gradients; attr.number is the FncConvLayout.
  *
- *   conv(x, weights, [rim])   conv_dx(dy, weights)   conv_drim(dy, weights, dx)   conv_dw(x, dy,
- * [rim])
+ *   conv(x, weights, [rim])   conv_dx(dy, weights)
+ *   conv_dw(x, dy, [rim])     conv_drim(dy, weights, dx)
  *
  * One kernel makes dx and drim. pack(weights) is the same weights in the order that a kernel reads:
  * attr.number names the order, and attr.values holds the number of taps. */
