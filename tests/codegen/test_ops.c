@@ -3,7 +3,6 @@
  * By hand: codegen_ops cpu|cuda|sm_80|sm_90 [PATTERN [FIRST]] prints a line for each case that
  * matches, in each mode, from line FIRST. With sm_80 and sm_90 it only compiles. */
 #include "tests/support/cases.h"
-#include "tests/support/devices.h"
 #include "tests/support/harness.h"
 
 #include <fnmatch.h>
@@ -40,8 +39,7 @@ static bool generate(FncArena *arena, FncTarget target, Job *job, FncError *err)
     FncOptions options = {.machine = {.target = target,
                                       .bf16 = modes[job->mode].bf16,
                                       .library_only = modes[job->mode].library_only}};
-    return fnc_generate(case_graph(arena, job->c), (FncNames){(const char *[]){"scene."}, 1},
-                        &options, &job->program, err);
+    return fnc_generate(case_graph(arena, job->c), SCENE_INPUTS, &options, &job->program, err);
 }
 
 /* All at once, and one by one only to find which failed. */
@@ -177,23 +175,17 @@ static void cases_match_on_cuda(void **state) {
     check_cases(FNC_CUDA);
 }
 
-static bool uses(const FncGraph *g, const FncOp *op) {
-    FNC_EACH(node, g->nodes)
-        if ((*node)->op == op) return true;
-    return false;
-}
-
 static void every_op_is_in_a_case(void **state) {
     (void)state;
     FncArena arena = {0};
     FncError err;
-    FncOptions hopper = {.machine = {.target = {FNC_CUDA, 90}, .bf16 = true}};
+    FncOptions hopper = {.machine = HOPPER_BF16};
     bool *seen = FNC_NEW(&arena, bool, fnc_op_count);
     for (const Case *c = cases; c < cases + case_count; c++) {
         const FncGraph *g = case_graph(&arena, c), *passed = fnc_run_passes(g, &hopper, &err);
         if (!passed) fail_msg("%s: %s", c->name, err.text);
         for (int k = 0; passed && k < fnc_op_count; k++)
-            seen[k] |= uses(g, fnc_ops[k]) || uses(passed, fnc_ops[k]);
+            seen[k] |= has_op(g, fnc_ops[k]) || has_op(passed, fnc_ops[k]);
     }
     for (int k = 0; k < fnc_op_count; k++)
         if (!seen[k]) fail_msg("no case has the op '%s'", fnc_ops[k]->name);

@@ -230,3 +230,15 @@ FncGraph *case_graph(FncArena *arena, const Case *c) {
     c->build(g, c);
     return g;
 }
+
+Case narrowed(const Case *c) {
+    Case made = *c;
+    made.in = FNC_MIN(c->in, 3);
+    return made;
+}
+
+bool has_op(const FncGraph *g, const FncOp *op) {
+    FNC_EACH(node, g->nodes)
+        if ((*node)->op == op) return true;
+    return false;
+}

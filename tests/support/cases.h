@@ -17,3 +17,11 @@ extern const Case cases[];
 extern const int case_count;
 
 FncGraph *case_graph(FncArena *arena, const Case *c);
+
+/* The case with at most 3 channels in, for tests that interpret it many times. */
+Case narrowed(const Case *c);
+
+/* A seeded jumble of ops on small spaces, with a loss. */
+FncGraph *random_graph(FncArena *arena, uint64_t seed, int size);
+
+bool has_op(const FncGraph *g, const FncOp *op);

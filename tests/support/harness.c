@@ -1,9 +1,11 @@
 #include "tests/support/harness.h"
 
 #include "ir/base/random.h"
+#include "ir/front/front.h"
+#include "ir/print.h"
+#include "passes/layers/layers.h"
 #include "runtime/exec/bound.h"
 #include "runtime/exec/holding.h"
-#include "tests/support/devices.h"
 
 #include <math.h>
 
@@ -93,7 +95,8 @@ static void compare_output(FILE *out, FncHolding *held, const char *name, const 
     describe_miss(out, found, wanted, limit);
 }
 
-static void **set_places(FncHolding *held, FncBound *bound, const Expected *expected) {
+static void **set_places(FncHolding *held, FncBound *bound, const FncProgram *program,
+                         const Expected *expected) {
     const FncGraph *g = expected->graph;
     FNC_EACH(node, g->nodes) {
         const char *name = (*node)->attr.name;
@@ -108,6 +111,8 @@ static void **set_places(FncHolding *held, FncBound *bound, const Expected *expe
         size_t bytes = bytes_of(&expected->values[i]) + GUARD_BYTES;
         outputs[i] = fnc_hold(held, bytes);
         fnc_device_fill(held->device, outputs[i], POISON, bytes);
+        if (!fnc_output_named(program->schedule.graph, g->outputs.at[i].name))
+            fnc_device_fill(held->device, outputs[i], 0, bytes - GUARD_BYTES); /* it dropped out */
         fnc_bound_set(bound, g->outputs.at[i].name, g->outputs.at[i].node->type, outputs[i]);
     }
     return outputs;
@@ -122,7 +127,7 @@ const char *run_against(FncArena *arena, const TestScene *scene, FncDevice *devi
     FncSlab slab = {0};
     FncStage *stage = fnc_stage_new(device, fnc_run_geometry(scene->run), &err);
     FncBound *bound = stage ? fnc_bind(program, stage, &slab, &err) : NULL;
-    void **outputs = bound ? set_places(&held, bound, expected) : NULL;
+    void **outputs = bound ? set_places(&held, bound, program, expected) : NULL;
     if (slab.bytes) fnc_device_fill(device, slab.memory, POISON, slab.bytes);
     /* The second run meets whatever the first left behind, such as counters. */
     bool ran = bound && fnc_bound_run(bound, 0, &err) && fnc_bound_run(bound, 0, &err) &&
@@ -138,4 +143,62 @@ const char *run_against(FncArena *arena, const TestScene *scene, FncDevice *devi
     fnc_release(&held);
     const char *faults = fnc_text_close(&text, arena);
     return *faults ? faults : NULL;
+}
+
+void assert_same_values(const char *what, const FncGraph *g, Expected *expected) {
+    FncError err;
+    const FncValues *found = fnc_ask_oracle(&expected->oracle, g, &err);
+    if (!found) fail_msg("%s: %s", what, err.text);
+    for (int k = 0; found && k < expected->graph->outputs.count; k++) {
+        const char *name = expected->graph->outputs.at[k].name;
+        const FncValues *wanted = &expected->values[k];
+        int at = 0;
+        while (at < g->outputs.count && !fnc_same(g->outputs.at[at].name, name)) at++;
+        /* A parameter that drops out has no gradient, which stands for zeros. */
+        bool present = at < g->outputs.count;
+        assert_true(present || fnc_after(name, "gradient."));
+        if (present) assert_int_equal(bytes_of(&found[at]), bytes_of(wanted));
+        for (int64_t i = 0; i < wanted->rows * wanted->width; i++) {
+            double value = present ? found[at].at[i] : 0;
+            if (!(fabs(value - wanted->at[i]) <= 1e-9 * (1 + fabs(value))))
+                fail_msg("%s: %s[%ld] is %.12g, not %.12g", what, name, i, value, wanted->at[i]);
+        }
+    }
+}
+
+int open_bench(void **state) {
+    FncArena arena = {0};
+    Bench *bench = FNC_NEW(&arena, Bench, 1);
+    *bench = (Bench){arena, open_test_scene()};
+    *state = bench;
+    return 0;
+}
+
+int close_bench(void **state) {
+    Bench bench = *(Bench *)*state;
+    close_test_scene(&bench.scene);
+    fnc_arena_free(&bench.arena);
+    return 0;
+}
+
+FncModel read_bundled_model(FncArena *arena, const char *name) {
+    FncModel model = {0};
+    FncError err;
+    if (!fnc_read_model(arena, fnc_format(arena, FNC_SOURCE_DIR "/models/%s.yaml", name),
+                        fnc_built_in_layers(), (FncNames){0}, &model, &err))
+        fail_msg("%s", err.text);
+    return model;
+}
+
+const char *graph_text(FncArena *arena, const FncGraph *g) {
+    FncText text;
+    fnc_print_graph(fnc_text_open(&text), g);
+    return fnc_text_close(&text, arena);
+}
+
+FncGraph *parse_or_fail(FncArena *arena, const char *text) {
+    FncError err;
+    FncGraph *g = fnc_parse_graph(arena, text, "text", &err);
+    if (!g) fail_msg("%s", err.text);
+    return g ? g : fnc_graph_new(arena);
 }
