@@ -103,7 +103,7 @@ static const FncMap *map(Parser *p) {
 /* After the percent sign. */
 static FncNode *earlier_node(Parser *p) {
     int id = whole_number(p, FNC_MOST_NODES);
-    if (id < p->nodes.count) return p->nodes.at[id];
+    if (p->nodes.at && id < p->nodes.count) return p->nodes.at[id];
     fail(p, "a value from an earlier line");
     return NULL;
 }

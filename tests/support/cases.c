@@ -20,7 +20,7 @@ static void scalar_ops(FncGraph *g, const Case *c) {
         const FncOp *op = fnc_ops[k];
         if (!op->scalar || FNC_MIN(op->arity, 2) != c->variant) continue;
         FncNode *in[3];
-        for (int i = 0; i < op->arity; i++) {
+        for (int i = 0; i < FNC_MIN(op->arity, FNC_COUNT(data)); i++) {
             const char *name = fnc_format(g->arena, "%s_%d", op->name, i);
             FncNode *x = data[i];
             if (needs_positive(op, i)) x = fnc_add(g, x, fnc_number(g, 2.25));
