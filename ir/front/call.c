@@ -10,18 +10,14 @@ static FncNode *power(FncGraph *g, FncNode *x, int exponent) {
     return exponent % 2 ? fnc_mul(g, square, x) : square;
 }
 
-static FncValue apply_scalar(FncFront *front, const FncOp *op, const FncArgument *args, FncLoc at) {
+static FncValue apply_scalar(FncFront *front, const FncOp *op, const FncArgument *args) {
     double numbers[3] = {0};
     bool known = true;
     for (int i = 0; i < op->arity; i++) {
         known = known && args[i].value.kind == FNC_NUMBER;
         numbers[i] = args[i].value.number;
     }
-    if (known && !isfinite(op->scalar(numbers)))
-        return fnc_fail_value(
-            front, at,
-            fnc_format(front->arena, "%s: the result is not finite; check the operands", op->name));
-    if (known) return fnc_number_value(op->scalar(numbers));
+    if (known) return fnc_finite_number(front->g, op->name, op->scalar(numbers));
     /* A choice that is known picks any kind of value, and leaves the other's weights out. */
     if (op == &fnc_op_where && args[0].value.kind == FNC_NUMBER)
         return args[numbers[0] != 0 ? 1 : 2].value;
@@ -42,17 +38,31 @@ static FncValue call_scalar(FncFront *front, const FncExpr *expr, const FncCall 
     const FncOp *op = fnc_op_named(expr->name);
     const FncArgument *args = call->args.at;
     if (!op) { /* a == b */
-        FncArgument both[] = {{.value = apply_scalar(front, &fnc_op_at_most, args, expr->at)},
-                              {.value = apply_scalar(front, &fnc_op_at_most,
-                                                     (FncArgument[]){args[1], args[0]}, expr->at)}};
-        return apply_scalar(front, &fnc_op_mul, both, expr->at);
+        FncArgument both[] = {
+            {.value = apply_scalar(front, &fnc_op_at_most, args)},
+            {.value = apply_scalar(front, &fnc_op_at_most, (FncArgument[]){args[1], args[0]})}};
+        return apply_scalar(front, &fnc_op_mul, both);
     }
     bool fits = call->args.count == op->arity;
     FNC_EACH(arg, call->args) fits = fits && !arg->key;
-    if (fits) return apply_scalar(front, op, args, expr->at);
+    if (fits) return apply_scalar(front, op, args);
     return fnc_fail_value(front, expr->at,
                           fnc_format(front->arena, "%s: give it %d unnamed argument%s", op->name,
                                      op->arity, op->arity > 1 ? "s" : ""));
+}
+
+const FncLayerType *fnc_find_layer(const FncFront *front, const char *name) {
+    for (int i = front->layers.count - 1; i >= 0; i--)
+        if (fnc_same(front->layers.at[i].signature->name, name)) return &front->layers.at[i];
+    return NULL;
+}
+
+const char *fnc_take_name(FncFront *front, const char *wanted) {
+    const char *name = wanted;
+    for (int n = 2; fnc_find_name(front->taken.at, front->taken.count, name) >= 0; n++)
+        name = fnc_format(front->arena, "%s_%d", wanted, n);
+    FNC_PUSH(front->arena, front->taken, name);
+    return name;
 }
 
 static FncValue fail_unknown_layer(FncFront *front, const FncExpr *expr) {
@@ -99,6 +109,7 @@ static FncCall bind(FncFront *front, const FncLayerType *type, const FncCall *gi
         else
             fail_argument(front, &call, arg, keys, place);
     }
+    if (call.name != given->name) front->taken = (FncNames){0}; /* each use names its parts alike */
     for (int i = 0; i < keys.count; i++) {
         const FncExpr *part = type->signature->parts.at[i];
         if (call.args.at[i].key) continue;
@@ -114,6 +125,15 @@ static FncCall bind(FncFront *front, const FncLayerType *type, const FncCall *gi
     return call;
 }
 
+/* The mistake may as well be in the call as in the layer, so name both places. */
+static void note_call(FncError *error, const char *layer, FncLoc at) {
+    FncError note;
+    fnc_set_error(&note, at, "note: in this call of '%s'", layer);
+    if (strlen(error->text) + strlen(note.text) + 1 < sizeof error->text &&
+        !strstr(error->text, note.text))
+        fnc_set_error(error, (FncLoc){0}, "%s\n%s", error->text, note.text);
+}
+
 static FncValue call_defined(FncFront *front, const FncLayerType *type, const FncCall *call,
                              FncLoc at) {
     FncScope scope = {
@@ -124,19 +144,14 @@ static FncValue call_defined(FncFront *front, const FncLayerType *type, const Fn
     FNC_EACH(definition, scope.definitions)
         if (!definition->variable)
             result = fnc_value_of(front, &scope, definition, definition->index, definition->at);
-    /* The mistake may as well be in the call as in the layer, so name both places. */
-    if (front->g->failed && strlen(front->g->error.text) < 600)
-        fnc_set_error(&front->g->error, (FncLoc){0}, "%s\n%s:%d:%d: note: in this call of '%s'",
-                      front->g->error.text, at.file, at.line, at.column, call->layer);
+    if (front->g->failed) note_call(&front->g->error, call->layer, at);
     return result;
 }
 
 FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path,
                   bool outermost) {
-    const FncLayerType *type = NULL;
-    if (expr->kind == FNC_EXPR_CALL)
-        FNC_EACH(each, front->layers)
-            if (fnc_same(each->signature->name, expr->name)) type = each;
+    const FncLayerType *type =
+        expr->kind == FNC_EXPR_CALL ? fnc_find_layer(front, expr->name) : NULL;
     const FncOp *op = fnc_op_named(expr->name);
     if (expr->kind == FNC_EXPR_CALL && !type && !(op && op->scalar))
         return fail_unknown_layer(front, expr);
@@ -145,14 +160,19 @@ FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const c
     if (!outermost) call.name = fnc_format(front->arena, "%s.%s", path, expr->name);
     if (!outermost && expr->number > 0)
         call.name = fnc_format(front->arena, "%s_%g", call.name, expr->number + 1);
+    if (!outermost && type) call.name = fnc_take_name(front, call.name);
     FNC_EACH(part, expr->parts)
         FNC_PUSH(
             front->arena, call.args,
             (FncArgument){(*part)->key, fnc_evaluate_part(front, scope, *part, path), (*part)->at});
+    FncNames taken = front->taken;
+    const char *own_name = call.name;
     if (type) call = bind(front, type, &call, expr->at);
     if (front->g->failed) return fnc_fail_value(front, expr->at, "");
     front->g->origin = (FncOrigin){expr->at, path};
     if (!type) return call_scalar(front, expr, &call);
-    return type->built_in ? type->built_in->lower(&call)
-                          : call_defined(front, type, &call, expr->at);
+    FncValue result =
+        type->built_in ? type->built_in->lower(&call) : call_defined(front, type, &call, expr->at);
+    if (call.name != own_name) front->taken = taken;
+    return result;
 }

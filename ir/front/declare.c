@@ -27,7 +27,7 @@ static bool check_keys(Declarer *d, const FncYaml *map, const char *what, const 
 
 static bool optional_expr(Declarer *d, const FncYaml *map, const char *key, FncExpr **expr) {
     const FncYaml *yaml = fnc_yaml_get(map, key);
-    return !yaml || (*expr = fnc_parse_expr(d->arena, yaml, d->err));
+    return !yaml || fnc_yaml_is_none(yaml) || (*expr = fnc_parse_expr(d->arena, yaml, d->err));
 }
 
 static bool check_name(Declarer *d, const FncYaml *key) {
@@ -38,6 +38,8 @@ static bool check_name(Declarer *d, const FncYaml *key) {
 }
 
 static bool add(Declarer *d, FncDefinitions *list, FncDefinition made) {
+    if (list == &d->front->model.definitions && fnc_is_reserved(made.name))
+        return fnc_fail_at(d->err, made.at, "'%s' is a built-in name; choose another", made.name);
     FNC_EACH(old, *list)
         if (fnc_same(old->name, made.name) && old->index == made.index &&
             !old->variable == !made.variable)
@@ -91,40 +93,66 @@ static bool declare_layer(Declarer *d, const FncYamlItem *item) {
     if (!good)
         return fnc_fail_at(d->err, item->key->at,
                            "expected a layer's signature; write one such as block(x, width=32)");
+    FncNames keys = {0};
+    FNC_EACH(part, type.signature->parts) {
+        const char *key = (*part)->key ? (*part)->key : (*part)->name;
+        if (fnc_find_name(keys.at, keys.count, key) >= 0)
+            return fnc_fail_at(d->err, (*part)->at, "duplicate argument '%s'; rename one", key);
+        FNC_PUSH(d->arena, keys, key);
+    }
     if (item->value->kind == FNC_YAML_MAP) {
         FNC_TRY(declare_section(d, &type.body, item->value, FNC_DEFINES_VALUE, ""));
+        FNC_EACH(local, type.body)
+            if (fnc_find_name(keys.at, keys.count, local->name) >= 0)
+                return fnc_fail_at(d->err, local->at,
+                                   "duplicate name '%s', also an argument; give this a new name",
+                                   local->name);
         if (!type.body.count || type.body.at[type.body.count - 1].variable)
             return fnc_fail_at(d->err, item->key->at,
                                "the layer has no result; end it with a line such as 'out: x'");
     } else {
         FNC_TRY(type.expr = fnc_parse_expr(d->arena, item->value, d->err));
     }
-    FNC_EACH(old, d->front->layers)
-        if (old->signature->at.file == item->key->at.file &&
-            fnc_same(old->signature->name, type.signature->name))
-            return fnc_fail_at(d->err, item->key->at,
-                               "duplicate layer '%s', first on line %d; remove or rename one",
-                               type.signature->name, old->signature->at.line);
+    const FncLayerType *old = fnc_find_layer(d->front, type.signature->name);
+    if (old && !old->built_in)
+        return fnc_fail_at(d->err, item->key->at,
+                           "duplicate layer '%s', also defined at %s:%d; remove or rename one",
+                           type.signature->name, old->signature->at.file, old->signature->at.line);
     FNC_PUSH(d->arena, d->front->layers, type);
     return true;
+}
+
+/* It may be a mistyped override of one of the `earlier` entries. */
+static bool fail_incomplete(Declarer *d, const FncYaml *name, FncNames earlier,
+                            const char *advice) {
+    const char *guess = fnc_close_name(d->arena, name->text, earlier);
+    return fnc_fail_at(d->err, name->at, "'%s' is incomplete; %s%s%s", name->text, advice,
+                       guess ? ", or " : "", guess ? guess : "");
 }
 
 static bool declare_field(Declarer *d, FncState *state, const FncYaml *name,
                           const FncYaml *entries) {
     static const char *const keys[] = {"data", "transform", "inverse", "change", "floor", "only"};
     FNC_TRY(check_name(d, name));
-    FNC_EACH(old, state->fields)
-        if (fnc_same(old->name, name->text))
-            return fnc_fail_at(d->err, name->at, "duplicate field '%s'; remove one", old->name);
+    if (entries && fnc_yaml_is_none(entries)) return true;
+    FncNames earlier = {0};
+    FNC_EACH(old, state->fields) FNC_PUSH(d->arena, earlier, old->name);
+    if (fnc_find_name(earlier.at, earlier.count, name->text) >= 0)
+        return fnc_fail_at(d->err, name->at, "duplicate field '%s'; remove one", name->text);
+    if (fnc_find_name(fnc_state_properties, FNC_COUNT(fnc_state_properties), name->text) >= 0)
+        return fnc_fail_at(d->err, name->at, "every state has a '%s'; choose another name",
+                           name->text);
     FNC_TRY(check_map(d, entries, "data: TEMPERATURE"));
     if (entries) FNC_TRY(check_keys(d, entries, "entry", keys, FNC_COUNT(keys)));
     FncField field = {.name = name->text, .at = name->at};
     const FncYaml *data = fnc_yaml_get(entries, "data");
-    if (data) field.data = data->text;
-    if (!field.data == !state->replay)
+    if (data && data->text && *data->text) field.data = data->text;
+    if (field.data && state->replay)
         return fnc_fail_at(
             d->err, name->at,
-            "a field needs one source; give it 'data: QUANTITY', or its state a 'replay:'");
+            "the field has two sources; remove its 'data:' or its state's 'replay:'");
+    if (!field.data && !state->replay)
+        return fail_incomplete(d, name, earlier, "give it 'data: QUANTITY'");
     FNC_TRY(optional_expr(d, entries, "transform", &field.transform) &&
             optional_expr(d, entries, "inverse", &field.inverse) &&
             optional_expr(d, entries, "change", &field.change) &&
@@ -144,12 +172,14 @@ static bool declare_state(Declarer *d, const FncYamlItem *item) {
     FNC_TRY(optional_expr(d, map, "space", &state->space) &&
             optional_expr(d, map, "valid", &state->valid) &&
             optional_expr(d, map, "replay", &state->replay));
-    if (!state->space || !fields || !fields->items.count)
-        return fnc_fail_at(d->err, state->at,
-                           "the state is incomplete; give it a 'space:' and some 'fields:'");
-    FNC_EACH(field, fields->items)
-        FNC_TRY(field->key ? declare_field(d, state, field->key, field->value)
-                           : declare_field(d, state, field->value, NULL));
+    if (state->space && fields)
+        FNC_EACH(field, fields->items)
+            FNC_TRY(field->key ? declare_field(d, state, field->key, field->value)
+                               : declare_field(d, state, field->value, NULL));
+    FncNames earlier = {0};
+    FNC_EACH(old, d->front->states) FNC_PUSH(d->arena, earlier, (*old)->name);
+    if (!state->fields.count)
+        return fail_incomplete(d, item->key, earlier, "give it a 'space:' and some 'fields:'");
     FNC_PUSH(d->arena, d->front->states, state);
 
     FncDefinitions *list = &d->front->model.definitions;
@@ -181,7 +211,8 @@ static bool apply_override(Declarer *d, const char *text) {
         }
         FNC_PUSH(d->arena, settable, old->name);
     }
-    if (fnc_after(name, "training.")) return add(d, &d->front->model.definitions, made);
+    if (fnc_after(name, "training.") || fnc_after(name, "pushforward."))
+        return add(d, &d->front->model.definitions, made);
     return fnc_fail_at(d->err, value.at, "the model has no setting '%s'; %s", name,
                        fnc_suggest(d->arena, name, settable.at, settable.count));
 }

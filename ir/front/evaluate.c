@@ -45,6 +45,11 @@ FncValue fnc_value_of(FncFront *front, FncScope *scope, FncDefinition *definitio
     int place = definition->results.count;
     FNC_PUSH(front->arena, definition->results, (FncResult){.index = index, .busy = true});
     FNC_PUSH(front->arena, front->chain, path);
+    FncNames taken = front->taken;
+    if (scope->path)
+        path = fnc_take_name(front, path);
+    else
+        front->taken = (FncNames){0};
     FncOrigin before = front->g->origin;
     front->g->origin = (FncOrigin){definition->at, path};
     FncScope inner = {.outer = scope};
@@ -56,6 +61,7 @@ FncValue fnc_value_of(FncFront *front, FncScope *scope, FncDefinition *definitio
                            : fnc_define_special(front, definition);
     front->g->origin = before;
     front->chain.count--;
+    if (!scope->path) front->taken = taken;
     definition->results.at[place] = (FncResult){.index = index, .value = value};
     return value;
 }
@@ -67,6 +73,10 @@ static const struct {
     {"none", {.kind = FNC_NONE}},
     {"true", {.kind = FNC_NUMBER, .number = 1}},
     {"false", {.kind = FNC_NUMBER, .number = 0}},
+    {"True", {.kind = FNC_NUMBER, .number = 1}},
+    {"False", {.kind = FNC_NUMBER, .number = 0}},
+    {"yes", {.kind = FNC_NUMBER, .number = 1}},
+    {"no", {.kind = FNC_NUMBER, .number = 0}},
     {"pi", {.kind = FNC_NUMBER, .number = M_PI}},
     {"corners", {.kind = FNC_SPACE, .space.kind = FNC_SPACE_CORNERS}},
     {"faces", {.kind = FNC_SPACE, .space.kind = FNC_SPACE_FACES}},
@@ -75,6 +85,12 @@ static const struct {
     {"target", {.kind = FNC_MOMENT, .text = "target"}},
     {"truth", {.kind = FNC_MOMENT, .text = "truth"}},
 };
+
+bool fnc_is_reserved(const char *name) {
+    for (int i = 0; i < FNC_COUNT(constants); i++)
+        if (fnc_same(constants[i].name, name)) return constants[i].value.kind != FNC_NUMBER;
+    return false;
+}
 
 static FncValue fail_unknown(FncFront *front, const FncScope *scope, const FncExpr *expr,
                              int index) {
@@ -85,9 +101,13 @@ static FncValue fail_unknown(FncFront *front, const FncScope *scope, const FncEx
     }
     for (int i = 0; i < FNC_COUNT(constants); i++) FNC_PUSH(front->arena, known, constants[i].name);
     const char *name = expr->name, *message = NULL;
-    if (fnc_find_name(known.at, known.count, name) < 0)
-        message = fnc_format(front->arena, "unknown name '%s'; define it under 'values:', or %s",
-                             name, fnc_suggest(front->arena, name, known.at, known.count));
+    bool defined = fnc_find_name(known.at, known.count, name) >= 0;
+    const char *guess = fnc_close_name(front->arena, name, known);
+    if (!defined && fnc_find_layer(front, name))
+        message = fnc_format(front->arena, "'%s' is a layer; call it, as in %s(x)", name, name);
+    else if (!defined)
+        message = fnc_format(front->arena, "unknown name '%s'; %s", name,
+                             guess ? guess : "define it under 'values:', or put text in quotes");
     else if (index < 0)
         message = fnc_format(front->arena, "'%s' needs an index; write %s[0]", name, name);
     else

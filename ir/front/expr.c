@@ -23,8 +23,14 @@ static FncLoc here(Parser *p) {
 
 static void fail(Parser *p, const char *advice) {
     FncLoc at = here(p);
-    if (!p->failed && *p->at)
-        fnc_set_error(p->err, at, "unexpected '%.12s'; %s", p->at, advice);
+    int shown = 0;
+    while (shown < 12 && p->at[shown] && !(p->at[shown] & 0x80)) shown++;
+    if (!p->failed && *p->at & 0x80)
+        fnc_set_error(p->err, at,
+                      "this character is not ASCII, though it may look like a space, a quote or a "
+                      "minus; type it again");
+    else if (!p->failed && shown)
+        fnc_set_error(p->err, at, "unexpected '%.*s'; %s", shown, p->at, advice);
     else if (!p->failed)
         fnc_set_error(p->err, at, "the expression ends too soon; %s", advice);
     p->failed = true;
@@ -158,11 +164,13 @@ static FncExpr *expression(Parser *p, int binding) {
     FncExpr *left = take(p, "-")   ? combine(p, at, "neg", expression(p, PRODUCT), NULL)
                     : take(p, "+") ? expression(p, PRODUCT)
                                    : members(p);
-    while (!p->failed) {
+    for (bool compared = false; !p->failed;) {
         at = here(p);
         int i = 0;
         while (i < FNC_COUNT(operators) && !fnc_after(p->at, operators[i].token)) i++;
         if (i == FNC_COUNT(operators) || operators[i].binding <= binding) break;
+        if (compared) fail(p, "comparisons do not chain, so write (a < b) * (b < c)");
+        compared = operators[i].binding == COMPARISON;
         take(p, operators[i].token);
         FncExpr *right = expression(p, FNC_MIN(operators[i].binding, PRODUCT));
         left = operators[i].swapped ? combine(p, at, operators[i].op, right, left)

@@ -1,17 +1,48 @@
 /* The layers that know a state's fields: transform, physical and replace. */
 #include "ir/front/scope.h"
 
+#include <math.h>
+
 static FncValue evaluate_with_x(FncFront *front, const FncExpr *expr, const FncField *field,
                                 FncValue x) {
     FncScope scope = {.outer = &front->model, .bound = {&(FncArgument){.key = "x", .value = x}, 1}};
     FncOrigin before = front->g->origin;
     FncValue y = fnc_evaluate(front, &scope, expr, before.path ? before.path : field->name);
+    int width = x.kind == FNC_ROWS ? x.node->type.width : 1;
+    if (y.kind == FNC_ROWS && y.node->type.width != width)
+        y = fnc_fail_value(front, expr->at,
+                           "wrong width: this changes the number of channels; give one for each "
+                           "of x's");
     front->g->origin = before;
     return y;
 }
 
 FncValue fnc_transform(FncFront *front, const FncField *field, FncValue x) {
     return field->transform ? evaluate_with_x(front, field->transform, field, x) : x;
+}
+
+double fnc_floor_of(FncFront *front, const FncField *field) {
+    if (!field->floor) return -INFINITY;
+    double floor = fnc_evaluate_number(front, field->floor);
+    FncValue on = fnc_transform(front, field, fnc_number_value(floor)),
+             above =
+                 fnc_transform(front, field, fnc_number_value(floor + 1e-6 * (1 + fabs(floor))));
+    if (on.kind != FNC_NUMBER)
+        fnc_fail_value(front, field->at,
+                       "a floor needs a fixed transform; use only x, numbers and settings in it");
+    if (above.number < on.number)
+        fnc_fail_value(front, field->at,
+                       "a floor needs a transform that rises with x; negate it, or write "
+                       "'floor: none'");
+    return on.number;
+}
+
+/* Also the entries that the model has no use for yet. */
+void fnc_check_field(FncFront *front, const FncField *field) {
+    fnc_floor_of(front, field);
+    if (field->change) fnc_evaluate_number(front, field->change);
+    if (field->inverse)
+        evaluate_with_x(front, field->inverse, field, fnc_rows_value(fnc_number(front->g, 0)));
 }
 
 /* Solves node = y for operand i. A max or min is taken to be a guard that y has already passed. */

@@ -61,6 +61,7 @@ static void evaluate_all(FncFront *front, FncModel *model) {
                    &(FncExpr){.name = state->name, .at = state->at});
         fnc_add_output(front->g, fnc_format(front->arena, "valid.%s", state->name),
                        fnc_state_valid(front, state));
+        FNC_EACH(field, state->fields) fnc_check_field(front, field);
     }
 }
 
@@ -105,6 +106,14 @@ static void check_dependences(FncFront *front) {
                                  "only the loss may read a state's target");
 }
 
+static void check_loss_teaches(FncFront *front) {
+    FncGraph *g = front->g;
+    if (!g->failed && fnc_inputs_with(g, "parameter.").count &&
+        !fnc_depends_on(g, fnc_output_named(g, "loss"), "parameter."))
+        fnc_fail_value(front, fnc_find_definition(&front->model, "loss", -1)->expr->at,
+                       "the loss depends on no weights; compare next.NAME with target.NAME");
+}
+
 bool fnc_read_model(FncArena *arena, const char *path, FncLayers layers, FncNames overrides,
                     FncModel *model, FncError *err) {
     const char *slash = strrchr(path, '/'), *file = slash ? slash + 1 : path,
@@ -113,10 +122,12 @@ bool fnc_read_model(FncArena *arena, const char *path, FncLayers layers, FncName
         .name = fnc_format(arena, "%.*s",
                            (int)(dot && dot > file ? (size_t)(dot - file) : strlen(file)), file)};
     FncFront front = {.arena = arena, .g = fnc_graph_new(arena)};
-    const FncYaml *root = fnc_load_sources(arena, path, model, err);
-    FNC_TRY(root && fnc_declare(&front, root, layers, overrides, err));
+    FncSources sources;
+    FNC_TRY(fnc_load_sources(arena, path, model, &sources, err) &&
+            fnc_declare(&front, sources.root, layers, overrides, err));
     evaluate_all(&front, model);
     check_dependences(&front);
+    check_loss_teaches(&front);
     model->graph = fnc_rewrite(front.g, NULL, NULL);
-    return fnc_verify(model->graph, err);
+    return fnc_verify(model->graph, err) && fnc_check_used(arena, &sources, err);
 }

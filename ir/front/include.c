@@ -2,6 +2,7 @@
 #include "ir/base/file.h"
 #include "ir/front/scope.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdlib.h>
 
@@ -11,11 +12,27 @@ typedef struct {
     FncArena *arena;
     FncModel *model;
     FncError *err;
-    FncYaml *merged;
+    FncSources *sources;
     FncNames seen, open; /* real paths */
 } Loader;
 
 enum { SECTIONS = -1 };
+
+/* What a key defines: a layer whatever its arguments, and a repetition whatever its variable. */
+static const char *identity(FncArena *arena, const char *key) {
+    int name = (int)strcspn(key, "[(");
+    bool numbered = key[name] == '[' && isdigit((uint8_t)key[name + 1]);
+    return numbered ? key : fnc_format(arena, "%.*s", name + 1, key);
+}
+
+static FncYamlItem *overridden(FncArena *arena, const FncYaml *map, const FncYaml *key) {
+    size_t name = strcspn(key->text, "[(");
+    FNC_EACH(item, map->items)
+        if (item->key->at.file != key->at.file && !strncmp(item->key->text, key->text, name) &&
+            fnc_same(identity(arena, item->key->text), identity(arena, key->text)))
+            return item;
+    return NULL;
+}
 
 /* Maps merge `depth` levels down: a section by its entries, so that a layer's body is replaced
  * whole, but states down to their fields' entries. A copy is changed, since an alias may share the
@@ -26,7 +43,7 @@ static FncYaml *merge(FncArena *arena, const FncYaml *base, FncYaml *over, int d
     *both = (FncYaml){.kind = FNC_YAML_MAP, .at = over->at};
     FNC_EACH(item, base->items) FNC_PUSH(arena, both->items, *item);
     FNC_EACH(item, over->items) {
-        FncYamlItem *old = fnc_yaml_item(both, item->key->text);
+        FncYamlItem *old = overridden(arena, both, item->key);
         int below = depth != SECTIONS ? depth - 1 : fnc_same(item->key->text, "state") ? 4 : 1;
         if (old)
             *old = (FncYamlItem){item->key, merge(arena, old->value, item->value, below)};
@@ -63,7 +80,7 @@ static bool load(Loader *l, const char *path, FncLoc from) {
     FNC_PUSH(l->arena, l->open, l->seen.at[l->seen.count - 1]);
     FNC_PUSH(l->arena, l->model->sources, (FncSourceFile){path, text});
 
-    FncYaml *root = fnc_yaml_parse(l->arena, text, size, path, l->err);
+    FncYaml *root = fnc_yaml_parse(l->arena, text, size, path, &l->sources->entries, l->err);
     FNC_TRY(root);
     if (root->kind != FNC_YAML_MAP)
         return fnc_fail_at(l->err, root->at,
@@ -76,18 +93,21 @@ static bool load(Loader *l, const char *path, FncLoc from) {
     l->open.count--;
 
     /* A section with nothing under it says nothing. */
-    FncYaml own = {.kind = FNC_YAML_MAP};
+    FncYaml *own = FNC_NEW(l->arena, FncYaml, 1);
+    own->kind = FNC_YAML_MAP;
     FNC_EACH(section, root->items)
-        if (!section->value->text || *section->value->text) FNC_PUSH(l->arena, own.items, *section);
-    l->merged = merge(l->arena, l->merged, &own, SECTIONS);
+        if (!section->value->text || *section->value->text)
+            FNC_PUSH(l->arena, own->items, *section);
+    l->sources->root = merge(l->arena, l->sources->root, own, SECTIONS);
     return true;
 }
 
-FncYaml *fnc_load_sources(FncArena *arena, const char *path, FncModel *model, FncError *err) {
-    FncYaml empty = {.kind = FNC_YAML_MAP};
-    Loader l = {.arena = arena, .model = model, .err = err, .merged = &empty};
-    if (!load(&l, path, (FncLoc){0})) return NULL;
-    FncYaml *root = fnc_copy(arena, l.merged, 1, sizeof *root);
-    root->at = (FncLoc){path, 1, 1};
-    return root;
+bool fnc_load_sources(FncArena *arena, const char *path, FncModel *model, FncSources *sources,
+                      FncError *err) {
+    *sources = (FncSources){.root = FNC_NEW(arena, FncYaml, 1)};
+    sources->root->kind = FNC_YAML_MAP;
+    Loader l = {.arena = arena, .model = model, .err = err, .sources = sources};
+    FNC_TRY(load(&l, path, (FncLoc){0}));
+    sources->root->at = (FncLoc){path, 1, 1};
+    return true;
 }

@@ -3,6 +3,7 @@
 #include "ir/model.h"
 
 #include <assert.h>
+#include <float.h>
 #include <math.h>
 
 static const char *const kind_names[] = {"none",
@@ -13,10 +14,19 @@ static const char *const kind_names[] = {"none",
                                          "a list",
                                          "a moment (add a state's name after a '.')"};
 
+FncValue fnc_finite_number(FncGraph *g, const char *function, double number) {
+    if (isfinite(number)) return fnc_number_value(number);
+    return fnc_rows_value(
+        fnc_graph_fail(g, "%s: the result is not finite; check the operands", function));
+}
+
 FncNode *fnc_as_rows(FncGraph *g, FncValue value, FncLoc at) {
     if (value.kind == FNC_ROWS) return value.node;
-    if (value.kind == FNC_NUMBER) return fnc_number(g, value.number);
+    if (value.kind == FNC_NUMBER && fabs(value.number) <= FLT_MAX)
+        return fnc_number(g, value.number);
     g->origin.at = at;
+    if (value.kind == FNC_NUMBER)
+        return fnc_graph_fail(g, "%g is too large for fp32; use a smaller number", value.number);
     return fnc_graph_fail(g, "this is %s; give a number or rows of values here",
                           kind_names[value.kind]);
 }

@@ -56,6 +56,9 @@ static inline FncValue fnc_space_value(FncSpace space) {
     return (FncValue){.kind = FNC_SPACE, .space = space};
 }
 
+/* The result of `function` on numbers; a fault unless it is finite. */
+FncValue fnc_finite_number(FncGraph *g, const char *function, double number);
+
 /* A number becomes one row of one channel. Anything else but rows is a fault at `at`. */
 FncNode *fnc_as_rows(FncGraph *g, FncValue value, FncLoc at);
 

@@ -71,11 +71,27 @@ struct FncFront {
     FNC_LIST(FncState *) states;
     const FncExpr *report;
     FncNames chain; /* the definitions being evaluated */
+    FncNames taken; /* the names of the calls so far in the model's current definition */
     int depth, work;
 };
 
-/* include.c: the file with its includes merged in. */
-FncYaml *fnc_load_sources(FncArena *arena, const char *path, FncModel *model, FncError *err);
+typedef struct {
+    FncYaml *root;        /* the file with its includes merged in */
+    FncYamlItems entries; /* at any depth of any file, overridden or not */
+} FncSources;
+
+/* include.c */
+bool fnc_load_sources(FncArena *arena, const char *path, FncModel *model, FncSources *sources,
+                      FncError *err);
+
+/* unused.c */
+bool fnc_check_used(FncArena *arena, const FncSources *sources, FncError *err);
+
+/* "did you mean 'x'?", or NULL if no name is close. */
+static inline const char *fnc_close_name(FncArena *arena, const char *wrong, FncNames names) {
+    const char *advice = fnc_suggest(arena, wrong, names.at, names.count);
+    return fnc_ends_with(advice, "?") ? advice : NULL;
+}
 
 /* declare.c */
 bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncNames overrides,
@@ -89,12 +105,18 @@ FncValue fnc_value_of(FncFront *front, FncScope *scope, FncDefinition *definitio
 FncDefinition *fnc_find_definition(const FncScope *scope, const char *name, int index);
 FncValue fnc_fail_value(FncFront *front, FncLoc at, const char *message);
 
-/* call.c */
+bool fnc_is_reserved(const char *name);
+
+/* call.c. A layer's body and its caller's arguments are named under one path, so a name may be
+ * wanted twice. The second gets a number, or the two would share weights by accident. */
+const char *fnc_take_name(FncFront *front, const char *wanted);
+const FncLayerType *fnc_find_layer(const FncFront *front, const char *name);
 FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path,
                   bool outermost);
 FncValue fnc_evaluate_part(FncFront *front, FncScope *scope, const FncExpr *expr, const char *path);
 
 /* state.c */
+extern const char *const fnc_state_properties[3]; /* what follows a '.' besides the fields */
 FncValue fnc_define_special(FncFront *front, const FncDefinition *definition);
 FncValue fnc_member(FncFront *front, FncValue of, const FncExpr *expr);
 FncType fnc_state_shape(FncFront *front, const FncState *state);
@@ -102,4 +124,6 @@ FncNode *fnc_state_valid(FncFront *front, const FncState *state);
 
 /* fields.c */
 FncValue fnc_transform(FncFront *front, const FncField *field, FncValue x);
+double fnc_floor_of(FncFront *front, const FncField *field); /* transformed; -infinity if none */
+void fnc_check_field(FncFront *front, const FncField *field);
 extern const FncLayer fnc_layer_transform, fnc_layer_physical, fnc_layer_replace;

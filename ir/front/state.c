@@ -1,8 +1,6 @@
 /* States, forcings and controls as values: the graph's inputs, and the outputs that feed them. */
 #include "ir/front/scope.h"
 
-#include <math.h>
-
 static FncValue with_fields(FncNode *node, const FncState *state) {
     return (FncValue){.kind = FNC_ROWS, .node = node, .state = state, .field = -1};
 }
@@ -123,7 +121,7 @@ FncValue fnc_define_special(FncFront *front, const FncDefinition *definition) {
 }
 
 enum { CHANGE, FLOOR, ZERO };
-static const char *const properties[] = {"change", "floor", "zero"};
+const char *const fnc_state_properties[] = {"change", "floor", "zero"};
 
 static FncValue property(FncFront *front, const FncState *state, int which) {
     double *values = FNC_NEW(front->arena, double, state->fields.count);
@@ -131,15 +129,7 @@ static FncValue property(FncFront *front, const FncState *state, int which) {
         const FncField *field = &state->fields.at[i];
         if (which == CHANGE && field->change)
             values[i] = fnc_evaluate_number(front, field->change) != 0;
-        if (which != FLOOR) continue;
-        FncValue floor =
-            fnc_number_value(field->floor ? fnc_evaluate_number(front, field->floor) : -INFINITY);
-        if (field->floor) floor = fnc_transform(front, field, floor);
-        if (floor.kind != FNC_NUMBER)
-            fnc_fail_value(
-                front, field->at,
-                "a floor needs a fixed transform; use only x, numbers and settings in it");
-        values[i] = floor.number;
+        if (which == FLOOR) values[i] = fnc_floor_of(front, field);
     }
     return with_fields(fnc_constant(front->g, values, state->fields.count), state);
 }
@@ -151,7 +141,8 @@ FncValue fnc_member(FncFront *front, FncValue of, const FncExpr *expr) {
                               "this value has no named fields; take a channel with slice(x, 0)");
     FncNames known = {0};
     FNC_EACH(field, of.state->fields) FNC_PUSH(front->arena, known, field->name);
-    for (int i = 0; i < FNC_COUNT(properties); i++) FNC_PUSH(front->arena, known, properties[i]);
+    for (int i = 0; i < FNC_COUNT(fnc_state_properties); i++)
+        FNC_PUSH(front->arena, known, fnc_state_properties[i]);
     int found = fnc_find_name(known.at, known.count, expr->name);
     if (found < 0)
         return fnc_fail_value(

@@ -3,6 +3,7 @@
 #include <yaml.h>
 
 enum { DEEPEST = 32, MOST_NODES = 20000 };
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 typedef struct {
     FncArena *arena;
@@ -10,12 +11,18 @@ typedef struct {
     FncError *err;
     yaml_parser_t parser;
     FncNames lines;
-    FNC_LIST(FncYamlItem) anchors;
+    FncYamlItems anchors, *all;
     int nodes;
 } Reader;
 
 static FncLoc place(const Reader *r, yaml_mark_t mark) {
     return (FncLoc){r->file, (int)mark.line + 1, (int)mark.column + 1};
+}
+
+static bool has_no_break_space(const Reader *r, int line) {
+    if (line < 1 || line > r->lines.count) return false;
+    const char *text = r->lines.at[line - 1];
+    return memmem(text, strcspn(text, "\n"), "\xc2\xa0", 2);
 }
 
 static bool fail_syntax(Reader *r) {
@@ -31,6 +38,8 @@ static bool fail_syntax(Reader *r) {
     } else if (at.line <= r->lines.count &&
                r->lines.at[at.line - 1][strspn(r->lines.at[at.line - 1], " ")] == '\t') {
         advice = "indent with spaces, not tabs";
+    } else if (has_no_break_space(r, at.line) || has_no_break_space(r, at.line - 1)) {
+        advice = "type the no-break space on this line or the one before as a plain space";
     }
     const char *context = p->context ? fnc_format(r->arena, " %s from line %d", p->context,
                                                   (int)p->context_mark.line + 1)
@@ -75,7 +84,14 @@ static const FncLoc *find_places(Reader *r, const FncYaml *scalar, const yaml_ev
 
 static bool read_node(Reader *r, int depth, FncYaml **node);
 
-static bool read_items(Reader *r, int depth, FncYaml *node) {
+static bool is_unclosed(const char *text) {
+    int open = 0;
+    for (; text && *text; text++) open += (*text == '(') - (*text == ')');
+    return open > 0;
+}
+
+/* `flow`: the collection is written in braces or brackets. */
+static bool read_items(Reader *r, int depth, bool flow, FncYaml *node) {
     for (;;) {
         FncYamlItem item = {0};
         if (node->kind == FNC_YAML_MAP) {
@@ -92,7 +108,12 @@ static bool read_items(Reader *r, int depth, FncYaml *node) {
         }
         FNC_TRY(read_node(r, depth + 1, &item.value));
         if (!item.value) return true;
+        if (flow && is_unclosed(item.value->text))
+            return fnc_fail_at(r->err, item.value->at,
+                               "a '(' is not closed; inside { } or [ ] a comma ends the value, so "
+                               "put an expression with commas in quotes");
         FNC_PUSH(r->arena, node->items, item);
+        FNC_PUSH(r->arena, *r->all, item);
     }
 }
 
@@ -125,7 +146,10 @@ static bool read_content(Reader *r, int depth, const yaml_event_t *event, FncYam
         made->kind = event->type == YAML_MAPPING_START_EVENT ? FNC_YAML_MAP : FNC_YAML_LIST;
         anchor = made->kind == FNC_YAML_MAP ? event->data.mapping_start.anchor
                                             : event->data.sequence_start.anchor;
-        FNC_TRY(read_items(r, depth, made));
+        bool flow = made->kind == FNC_YAML_MAP
+                        ? event->data.mapping_start.style == YAML_FLOW_MAPPING_STYLE
+                        : event->data.sequence_start.style == YAML_FLOW_SEQUENCE_STYLE;
+        FNC_TRY(read_items(r, depth, flow, made));
     }
     if (anchor) {
         FncYaml *key = FNC_NEW(r->arena, FncYaml, 1);
@@ -153,11 +177,15 @@ static bool read_node(Reader *r, int depth, FncYaml **node) {
 }
 
 FncYaml *fnc_yaml_parse(FncArena *arena, const char *text, size_t size, const char *file,
-                        FncError *err) {
-    Reader r = {.arena = arena, .file = file, .err = err};
+                        FncYamlItems *all, FncError *err) {
+    Reader r = {.arena = arena, .all = all, .file = file, .err = err};
+    if (fnc_after(text, BYTE_ORDER_MARK))
+        text += strlen(BYTE_ORDER_MARK), size -= strlen(BYTE_ORDER_MARK);
     for (const char *line = text; line; line = strchr(line, '\n') ? strchr(line, '\n') + 1 : NULL)
         FNC_PUSH(arena, r.lines, line);
     if (!yaml_parser_initialize(&r.parser)) abort();
+    /* Places are found in the text, and a compiled model stores it. Both need UTF-8. */
+    yaml_parser_set_encoding(&r.parser, YAML_UTF8_ENCODING);
     yaml_parser_set_input_string(&r.parser, (const unsigned char *)text, size);
     FncYaml *root = NULL, *second = NULL;
     bool good = read_node(&r, 0, &root);

@@ -11,18 +11,25 @@ typedef struct {
     FncYaml *value;
 } FncYamlItem;
 
+typedef FNC_LIST(FncYamlItem) FncYamlItems;
+
 struct FncYaml {
     enum { FNC_YAML_SCALAR, FNC_YAML_LIST, FNC_YAML_MAP } kind;
     FncLoc at;
     const char *text;
     const FncLoc *places; /* one for each byte of `text` and its end; NULL: all are `at` */
-    FNC_LIST(FncYamlItem) items;
+    FncYamlItems items;
 };
 
-/* Refuses duplicate keys, which libyaml lets pass. */
+/* Refuses duplicate keys, which libyaml lets pass. Adds the items of every collection to `all`. */
 FncYaml *fnc_yaml_parse(FncArena *arena, const char *text, size_t size, const char *file,
-                        FncError *err);
+                        FncYamlItems *all, FncError *err);
 
 /* NULL if absent. */
 FncYamlItem *fnc_yaml_item(const FncYaml *map, const char *key);
 FncYaml *fnc_yaml_get(const FncYaml *map, const char *key);
+
+/* Whether it is the word `none`, which takes back what an included file said. */
+static inline bool fnc_yaml_is_none(const FncYaml *yaml) {
+    return yaml->text && fnc_same(yaml->text, "none");
+}

@@ -3,8 +3,18 @@
 
 #include <math.h>
 
-/* The result keeps x's field names. */
+static double value_of(const FncNode *node) {
+    if (node->op == &fnc_op_constant) return node->attr.values[0];
+    double in[3] = {0};
+    for (int i = 0; i < node->arity; i++) in[i] = value_of(node->in[i]);
+    return node->op->scalar ? node->op->scalar(in) : in[0];
+}
+
+/* The result keeps x's field names. Of numbers it is a number, so that it can be a width. */
 static FncValue like_x(FncCall *call, FncNode *node) {
+    bool numbers = true;
+    FNC_EACH(arg, call->args) numbers = numbers && arg->value.kind == FNC_NUMBER;
+    if (numbers) return fnc_finite_number(call->g, call->layer, value_of(node));
     FncValue x = fnc_arg(call, "x")->value, y = fnc_rows_value(node);
     if (x.node && x.node->type.width == node->type.width) y.state = x.state, y.field = x.field;
     return y;
@@ -48,6 +58,8 @@ static FncValue lower_huber(FncCall *call) {
 }
 
 static FncValue lower_log2(FncCall *call) {
+    FncValue x = fnc_arg(call, "x")->value; /* a power of two must give a whole number */
+    if (x.kind == FNC_NUMBER) return fnc_finite_number(call->g, call->layer, log2(x.number));
     FncNode *log = FNC_APPLY(call->g, log, fnc_rows_arg(call, "x"));
     return like_x(call, fnc_scale(call->g, log, M_LOG2E));
 }

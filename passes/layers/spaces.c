@@ -26,7 +26,9 @@ static FncValue lower_space(FncCall *call) {
 }
 
 static FncValue named_input(FncCall *call, const char *source) {
-    const char *name = fnc_format(call->g->arena, "%s.%s", source, fnc_text_arg(call, "what"));
+    const char *what = fnc_text_arg(call, "what"),
+               *name = fnc_format(call->g->arena, "%s.%s", source, what);
+    if (!*what) fnc_fail_arg(call, "what", "is empty; give a name in quotes");
     return fnc_rows_value(
         fnc_input(call->g, name, fnc_shape(fnc_space_arg(call, "on"), 1), NULL, 0));
 }
