@@ -73,7 +73,7 @@ static bool run_check(Cli *cli, Check *check) {
             return fnc_fail(cli->err, "%s: names no deck; give one with --deck", args->against);
         if (name) deck = fnc_path_beside(cli->arena, args->against, name);
     }
-    if (args->decks.count > 1) return fnc_fail(cli->err, "--deck: give one deck");
+    if (args->decks.count > 1) return fail_usage(cli, "--deck: give one deck");
     FNC_TRY(check->run = fnc_run_open(args->decks.count ? args->decks.at[0] : deck,
                                       (FncRunOptions){.no_ground_strip = true}, cli->err));
     bool pushed = args->against ? fnc_trial_is_pushed(&trial) : args->pushforward;

@@ -22,7 +22,11 @@ typedef struct {
     json_t *result; /* printed with --json, also on failure if it has anything in it */
     FILE *out;      /* for the result in words; discards them with --json */
     FncError *err;
+    bool misused;
 } Cli;
+
+/* Like fnc_fail, for a command line that is wrong whatever the files hold. It exits with 2. */
+#define fail_usage(cli, ...) ((cli)->misused = true, fnc_fail((cli)->err, __VA_ARGS__))
 
 typedef struct {
     const char *name, *operands, *summary, *example;

@@ -7,8 +7,8 @@ static bool print_program(Cli *cli, FncCompiled *compiled) {
     const Args *args = &cli->args;
     FncNames passes = fnc_pass_names(cli->arena, true);
     if (args->dump_after && fnc_find_name(passes.at, passes.count, args->dump_after) < 0)
-        return fnc_fail(cli->err, "--dump-after: unknown pass '%s'; %s", args->dump_after,
-                        fnc_suggest(cli->arena, args->dump_after, passes.at, passes.count));
+        return fail_usage(cli, "--dump-after: unknown pass '%s'; %s", args->dump_after,
+                          fnc_suggest(cli->arena, args->dump_after, passes.at, passes.count));
     int kind = args->program ? fnc_find_name(fnc_program_names, FNC_PROGRAM_COUNT, args->program)
                              : FNC_PROGRAM_WINDOW;
     FncText text;
@@ -43,20 +43,22 @@ static bool compile(Cli *cli) {
     if (args->emit && fnc_same(args->emit, "cuda") &&
         (!args->target || fnc_same(args->target, "cpu")))
         args->target = "cuda";
+    if (args->program && !prints) return fail_usage(cli, "--program needs --emit or --dump-after");
     /* Any other name could be a slip that overwrites the source, and fnc run would take it for
      * data. */
     if (args->out && !prints && !fnc_ends_with(args->out, ".fnc"))
-        return fnc_fail(cli->err, "%s: a compiled model's name must end in .fnc", args->out);
+        return fail_usage(cli, "%s: a compiled model's name must end in .fnc", args->out);
     if (args->out && prints && is_model_path(args->out))
-        return fnc_fail(cli->err, "%s: that names a model; write this text to another file",
-                        args->out);
+        return fail_usage(cli, "%s: that names a model; write this text to another file",
+                          args->out);
     FNC_TRY(load_model(cli, args->files.at[0], &stored) &&
             set_up_compiler(cli, &stored, false, &compiled));
     if (prints) return print_program(cli, &compiled);
     FNC_TRY(fnc_compile(&compiled, FNC_ALL_PROGRAMS, cli->err));
     const char *path = args->out ? args->out : fnc_format(cli->arena, "%s.fnc", stored.model.name);
     const char *text = fnc_model_text(cli->arena, &stored);
-    FNC_TRY(fnc_write_file(path, text, strlen(text), cli->err));
+    FNC_TRY(fnc_make_folders(fnc_path_beside(cli->arena, path, "."), cli->err) &&
+            fnc_write_file(path, text, strlen(text), cli->err));
     remember_model(path);
 
     const char *target = target_name(cli->arena, compiled.options.machine.target);

@@ -32,7 +32,7 @@ static int run(const Command *command, int argc, char **argv, FncArena *arena) {
     json_decref(cli.result);
     if (fflush(stdout) && good) good = fnc_fail(&err, "cannot write to standard output");
     if (!good) fprintf(stderr, "%s\n", err.text);
-    return !good;
+    return cli.misused ? 2 : !good;
 }
 
 int main(int argc, char **argv) {

@@ -29,7 +29,7 @@ static bool read_any_model(Cli *cli, const char *path, FncStoredModel *stored) {
                               &stored->model, cli->err);
     }
     if (cli->args.set.count)
-        return fnc_fail(cli->err, "%s: is already compiled; give --set to fnc compile", path);
+        return fail_usage(cli, "%s: is already compiled; give --set to fnc compile", path);
     FncTensorFile file = {0};
     return fnc_ends_with(path, ".fnc")
                ? fnc_read_stored_model(cli->arena, path, stored, cli->err)
@@ -37,15 +37,17 @@ static bool read_any_model(Cli *cli, const char *path, FncStoredModel *stored) {
 }
 
 bool load_model(Cli *cli, const char *path, FncStoredModel *stored) {
-    FNC_TRY(read_any_model(cli, path, stored));
+    FncRecipe recipe;
+    FNC_TRY(read_any_model(cli, path, stored) &&
+            fnc_read_recipe(&stored->model, &recipe, cli->err));
     if (cli->args.precision) stored->precision = cli->args.precision;
     /* Only the choice of a CPU is kept, so that a model built for a GPU still runs without one. */
     if (cli->args.target) stored->target = fnc_same(cli->args.target, "cpu") ? "cpu" : NULL;
     FncNames passes = fnc_pass_names(cli->arena, false);
     FNC_EACH(name, cli->args.disable) {
         if (fnc_find_name(passes.at, passes.count, *name) < 0)
-            return fnc_fail(cli->err, "--disable: '%s' is not an optimisation; %s", *name,
-                            fnc_suggest(cli->arena, *name, passes.at, passes.count));
+            return fail_usage(cli, "--disable: '%s' is not an optimisation; %s", *name,
+                              fnc_suggest(cli->arena, *name, passes.at, passes.count));
         FNC_PUSH(cli->arena, stored->disabled, *name);
     }
     return true;

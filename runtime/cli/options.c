@@ -80,6 +80,8 @@ static bool set_option(FncArena *arena, const Option *option, const char *text, 
                        FncError *err) {
     void *member = (char *)args + option->offset;
     if (option->kind == FLAG) return *(bool *)member = true;
+    if (member == &args->set && !strchr(text, '='))
+        return fnc_fail(err, "--set takes NAME=VALUE, not '%s'", text);
     if (option->kind == LIST || option->kind == FILES) {
         FNC_PUSH(arena, *(FncNames *)member, text);
         return true;
@@ -117,6 +119,9 @@ static bool read_arguments(const Command *command, int argc, char **argv, FncAre
         const char *word = argv[optind - 1];
         if (code == 'h') return *help = true;
         if (code == ':') return fnc_fail(err, "%s needs a value", word);
+        if (code == '?' && optopt >= FIRST_CODE)
+            return fnc_fail(err, "--%s takes no value", options[optopt - FIRST_CODE].name);
+        if (code == '?' && optopt) word = fnc_format(arena, "-%c", optopt);
         if (code == '?')
             return fnc_fail(err, "unknown option '%s'; %s", word,
                             fnc_suggest(arena, word, names.at, names.count));

@@ -75,7 +75,7 @@ static bool prepare_one(Cli *cli, const char *input, const char *output, json_t 
 
 static bool prep(Cli *cli) {
     if (cli->args.last >= 0 && cli->args.last < cli->args.first)
-        return fnc_fail(cli->err, "--last comes before --first");
+        return fail_usage(cli, "--last comes before --first");
     FncNames outputs = {0};
     FNC_EACH(input, cli->args.files) FNC_PUSH(cli->arena, outputs, output_for(cli, *input));
     FNC_TRY(check_outputs(cli, outputs));

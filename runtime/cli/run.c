@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SAMPLE_STEPS_CPU = 24, SAMPLE_STEPS_GPU = 2000, LOG_EVERY_GPU = 25 };
+#define RUNS_FOLDER "fnc-runs"
+enum { SAMPLE_STEPS_CPU = 24, SAMPLE_STEPS_GPU = 2000, BRIEF_ERROR_STEPS = 8, LOG_EVERY_GPU = 25 };
 
 typedef struct {
     Cli *cli;
@@ -17,6 +18,8 @@ typedef struct {
     FncTrainer trainer;
     FncDataset validation;
     const char *folder;
+    bool new_folder;
+    bool brief; /* a few steps on the sample, to show that it works */
 } Job;
 
 static bool on_gpu(const Job *job) {
@@ -29,6 +32,8 @@ static const char *in_folder(const Job *job, const char *name) {
 static bool open_data(Job *job, FncNames paths, int fewest_frames, FncDataset *data) {
     Cli *cli = job->cli;
     FNC_EACH(path, paths) {
+        if (is_model_path(*path))
+            return fail_usage(cli, "%s: is a model and not data; name one model, first", *path);
         FNC_PUSH(cli->arena, *data, (FncSeries){0});
         FncSeries *series = &data->at[data->count - 1];
         FNC_TRY(fnc_series_open(series, *path, (FncRunOptions){cli->args.no_ground_strip},
@@ -51,6 +56,9 @@ static bool read_inputs(Job *job) {
     if (!paths.count)
         recipe->steps = fmin(recipe->steps, on_gpu(job) ? SAMPLE_STEPS_GPU : SAMPLE_STEPS_CPU);
     if (cli->args.steps >= 0) recipe->steps = cli->args.steps;
+    job->brief = !paths.count && recipe->steps <= SAMPLE_STEPS_CPU;
+    /* So few steps learn too little for the model's own states to be worth training on. */
+    if (job->brief) recipe->pushforward_after = 1;
     const char *sample = FNC_MODELS_DIR "/sample.h5";
     if (!paths.count)
         fprintf(stderr, "No data given, so this is a brief run on the bundled sample, %s.\n",
@@ -64,10 +72,11 @@ static bool read_inputs(Job *job) {
 static bool make_folder(Job *job) {
     Cli *cli = job->cli;
     const char *folder = cli->args.out;
-    FNC_TRY(fnc_make_folders(folder ? folder : "fnc-runs", cli->err));
+    job->new_folder = !folder || access(folder, F_OK);
+    FNC_TRY(fnc_make_folders(folder ? folder : RUNS_FOLDER, cli->err));
     for (int number = 1; !folder; number++) {
         const char *name = strrchr(fnc_format(cli->arena, "/%s", job->stored.model.name), '/');
-        folder = fnc_format(cli->arena, "fnc-runs%s-%d", name, number);
+        folder = fnc_format(cli->arena, RUNS_FOLDER "%s-%d", name, number);
         if (mkdir(folder, 0777) && !access(folder, F_OK)) folder = NULL;
     }
     job->folder = folder;
@@ -82,7 +91,8 @@ static bool prepare(Job *job) {
     Cli *cli = job->cli;
     FncTrainer *trainer = &job->trainer;
     trainer->seed = (uint64_t)fmax(cli->args.seed, 0);
-    FNC_TRY(fnc_compile(&job->compiled, FNC_ALL_PROGRAMS, cli->err));
+    unsigned unused = trainer->recipe.pushforward_after == 1 ? 1U << FNC_PROGRAM_PUSHED : 0;
+    FNC_TRY(fnc_compile(&job->compiled, FNC_ALL_PROGRAMS & ~unused, cli->err));
     FNC_TRY(trainer->engine = fnc_engine_new(&job->compiled, (int)fmax(cli->args.threads, 0),
                                              trainer->seed, cli->err));
     bool has_statistics = false;
@@ -115,7 +125,7 @@ static double log_step(const Job *job, FILE *log) {
     return loss;
 }
 
-static bool train(Job *job) {
+static bool train(Job *job, double *final_loss) {
     Cli *cli = job->cli;
     FncTrainer *trainer = &job->trainer;
     int64_t steps = (int64_t)trainer->recipe.steps;
@@ -138,8 +148,12 @@ static bool train(Job *job) {
     }
     const char *lines = fnc_text_close(&text, cli->arena);
     put_number(cli->result, "training_seconds", fnc_now() - progress.start);
+    FNC_TRY(good && fnc_fixed_loss(trainer, final_loss, cli->err));
+    if (!isfinite(*final_loss))
+        return fnc_fail(cli->err,
+                        "training diverged: the loss is no longer finite; lower the rate");
     const char *checkpoint = in_folder(job, "checkpoint.safetensors");
-    FNC_TRY(good && fnc_write_checkpoint(checkpoint, trainer, &job->stored, cli->err));
+    FNC_TRY(fnc_write_checkpoint(checkpoint, trainer, &job->stored, cli->err));
     put_text(cli->result, "checkpoint", checkpoint);
     return fnc_write_file(in_folder(job, "metrics.jsonl"), lines, strlen(lines), cli->err);
 }
@@ -147,7 +161,8 @@ static bool train(Job *job) {
 static bool report_errors(Job *job, FncSeries *series, json_t *results) {
     Cli *cli = job->cli;
     FncFieldErrors errors;
-    FNC_TRY(fnc_field_errors(cli->arena, series, &errors, cli->err));
+    FNC_TRY(fnc_field_errors(cli->arena, series, job->brief ? BRIEF_ERROR_STEPS : INT_MAX, &errors,
+                             cli->err));
     json_t *fields = json_object();
     json_array_append_new(
         results, json_pack("{so so}", "run", fnc_json_text(series->path), "fields", fields));
@@ -181,7 +196,7 @@ static bool run_job(Job *job) {
     put_text(cli->result, "precision", precision_name(&job->compiled));
     put_count(cli->result, "kernels_built", job->compiled.counts.compiled);
     put_number(cli->result, "first_loss", first_loss);
-    FNC_TRY(make_folder(job) && train(job) && fnc_fixed_loss(trainer, &final_loss, cli->err));
+    FNC_TRY(make_folder(job) && train(job, &final_loss));
     put_number(cli->result, "final_loss", final_loss);
     put_count(cli->result, "steps", trainer->step);
     put_count(cli->result, "skipped_steps", fnc_optimizer_counts(&trainer->optimizer).skipped);
@@ -204,7 +219,9 @@ static bool run(Cli *cli) {
     FNC_EACH(series, job.trainer.data) fnc_series_close(series);
     FNC_EACH(series, job.validation) fnc_series_close(series);
     fnc_engine_free(job.trainer.engine);
-    if (!good && job.folder) rmdir(job.folder); /* only if it is empty */
+    /* rmdir takes only an empty folder. */
+    if (!good && job.folder && job.new_folder && !rmdir(job.folder) && !cli->args.out)
+        rmdir(RUNS_FOLDER);
     return good;
 }
 

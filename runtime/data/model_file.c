@@ -49,7 +49,7 @@ static bool read_object(FncArena *arena, json_t *root, const char *path, FncStor
                         FncError *err) {
     const char *format = own_text(arena, json_object_get(root, "format")), *key = NULL;
     json_int_t version = json_integer_value(json_object_get(root, "version"));
-    if (!format || !fnc_same(format, "fnc model"))
+    if (!format || !fnc_same(format, "fnc model") || version < 1)
         return fnc_fail(err, "%s: is not a compiled model; make one with fnc compile", path);
     if (version != VERSION)
         return fnc_fail(
@@ -61,6 +61,10 @@ static bool read_object(FncArena *arena, json_t *root, const char *path, FncStor
                                .precision = own_text(arena, json_object_get(root, "precision")),
                                .overrides = own_names(arena, json_object_get(root, "set")),
                                .disabled = own_names(arena, json_object_get(root, "disable"))};
+    const char *precision = stored->precision;
+    if ((stored->target && !fnc_same(stored->target, "cpu")) ||
+        (precision && !fnc_same(precision, "bf16") && !fnc_same(precision, "fp32")))
+        return fnc_fail(err, "%s: is damaged: its target or precision is unknown", path);
     FncModel *model = &stored->model;
     json_t *value = NULL, *sources = json_object_get(root, "sources");
     json_object_foreach(json_object_get(root, "states"), key, value)

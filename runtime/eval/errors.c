@@ -35,7 +35,8 @@ static double spread(const double *sum) {
     return square - mean * mean > 1e-6 * square ? sqrt(square - mean * mean) : NAN;
 }
 
-bool fnc_field_errors(FncArena *arena, FncSeries *series, FncFieldErrors *errors, FncError *err) {
+bool fnc_field_errors(FncArena *arena, FncSeries *series, int most_steps, FncFieldErrors *errors,
+                      FncError *err) {
     FncCase *c = series->c;
     float *const *frames = series->frames.at, *state = frames[0];
     *errors = (FncFieldErrors){0};
@@ -46,7 +47,9 @@ bool fnc_field_errors(FncArena *arena, FncSeries *series, FncFieldErrors *errors
     for (int i = 1; i < series->frames.count; i++)
         FNC_TRY(fnc_case_step(c, &state, frames[i], err) &&
                 compare(arena, c, state, frames[i], ROLLOUT, fields, err));
-    for (int i = 1; i < series->frames.count; i++) {
+    int64_t steps = series->frames.count - 1, taken = FNC_MIN(steps, most_steps);
+    for (int64_t k = 0; k < taken; k++) {
+        int64_t i = 1 + (2 * k + 1) * steps / (2 * taken);
         state = frames[i - 1];
         FNC_TRY(compare(arena, c, state, frames[i], PERSISTENCE, fields, err));
         FNC_TRY(fnc_case_step(c, &state, frames[i], err) &&

@@ -12,5 +12,7 @@ typedef struct {
 
 typedef FNC_LIST(FncFieldError) FncFieldErrors;
 
-/* A figure with nothing to go on, such as the VRMSE of a field that never varies, is NaN. */
-bool fnc_field_errors(FncArena *arena, FncSeries *series, FncFieldErrors *errors, FncError *err);
+/* A figure with nothing to go on, such as the VRMSE of a field that never varies, is NaN. The
+ * one-step and persistence errors are taken on at most `most_steps` evenly spaced steps. */
+bool fnc_field_errors(FncArena *arena, FncSeries *series, int most_steps, FncFieldErrors *errors,
+                      FncError *err);

@@ -20,6 +20,13 @@ void fnc_series_close(FncSeries *series) {
     *series = (FncSeries){0};
 }
 
+/* What a run lacks may as well be mistyped in the model, so name both places. */
+static bool fail_with_reader(const FncNode *input, FncError *err) {
+    FncError note;
+    fnc_set_error(&note, input->origin.at, "note: the model reads it here");
+    return fnc_fail(err, "%s\n%s", err->text, note.text);
+}
+
 static bool load_frames(FncSeries *series, FncHolding *scratch, FncError *err) {
     FncCase *c = series->c;
     FncNodes inputs = fnc_inputs_with(c->engine->compiled->model->graph, "data.");
@@ -38,8 +45,9 @@ static bool load_frames(FncSeries *series, FncHolding *scratch, FncError *err) {
     fnc_bound_set_parts(encode, "data", &raw, device);
     for (int i = 0; i < fnc_run_frames(series->run); i++) {
         FNC_EACH(part, raw.parts)
-            FNC_TRY(fnc_run_read(series->run, part->name, part->node->type.rows, i,
-                                 host + part->offset, err));
+            if (!fnc_run_read(series->run, part->name, part->node->type.rows, i,
+                              host + part->offset, err))
+                return i == 0 && fail_with_reader(part->node, err);
         float *frame = fnc_case_new_frame(c);
         if (bytes) fnc_device_upload(scratch->device, device, host, bytes);
         if (!fnc_device_wait(scratch->device, err) ||
@@ -51,10 +59,22 @@ static bool load_frames(FncSeries *series, FncHolding *scratch, FncError *err) {
     return fnc_device_wait(scratch->device, err);
 }
 
+static bool find_scene_values(const FncSeries *series, FncError *err) {
+    FncCase *c = series->c;
+    FNC_EACH(each, c->engine->compiled->model->graph->nodes) {
+        const FncNode *node = *each;
+        const char *name = node->op == &fnc_op_input ? fnc_after(node->attr.name, "scene.") : NULL;
+        if (name && !fnc_stage_values(c->stage, node->type.rows, name, err))
+            return fail_with_reader(node, err);
+    }
+    return true;
+}
+
 bool fnc_series_load(FncSeries *series, FncEngine *engine, FncError *err) {
     series->c = fnc_case_new(engine, fnc_run_geometry(series->run), err);
     /* A scene that the model does not fit is refused before its frames are read. */
-    if (!series->c || !fnc_case_program(series->c, FNC_PROGRAM_STEP, err))
+    if (!series->c || !find_scene_values(series, err) ||
+        !fnc_case_program(series->c, FNC_PROGRAM_STEP, err))
         return fnc_fail(err, "%s: %s", series->path, err->text);
     FncHolding scratch = {.device = engine->held.device};
     bool good = load_frames(series, &scratch, err);
