@@ -1,7 +1,10 @@
 /* Operators, and calls of scalar functions and of layers. */
 #include "ir/front/scope.h"
 
+#include <assert.h>
 #include <math.h>
+
+enum { MOST_OPERANDS = 3 };
 
 /* A small whole power is a few products, which also suit a negative base. */
 static FncNode *power(FncGraph *g, FncNode *x, int exponent) {
@@ -11,7 +14,8 @@ static FncNode *power(FncGraph *g, FncNode *x, int exponent) {
 }
 
 static FncValue apply_scalar(FncFront *front, const FncOp *op, const FncArgument *args) {
-    double numbers[3] = {0};
+    assert(op->arity <= MOST_OPERANDS);
+    double numbers[MOST_OPERANDS] = {0};
     bool known = true;
     for (int i = 0; i < op->arity; i++) {
         known = known && args[i].value.kind == FNC_NUMBER;
@@ -22,7 +26,7 @@ static FncValue apply_scalar(FncFront *front, const FncOp *op, const FncArgument
     if (op == &fnc_op_where && args[0].value.kind == FNC_NUMBER)
         return args[numbers[0] != 0 ? 1 : 2].value;
 
-    FncNode *in[3] = {0};
+    FncNode *in[MOST_OPERANDS] = {0};
     for (int i = 0; i < op->arity; i++) in[i] = fnc_as_rows(front->g, args[i].value, args[i].at);
     bool whole_power = op == &fnc_op_pow && args[1].value.kind == FNC_NUMBER && numbers[1] >= 1 &&
                        numbers[1] <= 16 && numbers[1] == floor(numbers[1]);
@@ -35,20 +39,24 @@ static FncValue apply_scalar(FncFront *front, const FncOp *op, const FncArgument
 }
 
 static FncValue call_scalar(FncFront *front, const FncExpr *expr, const FncCall *call) {
-    const FncOp *op = fnc_op_named(expr->name);
-    const FncArgument *args = call->args.at;
-    if (!op) { /* a == b */
-        FncArgument both[] = {
-            {.value = apply_scalar(front, &fnc_op_at_most, args)},
-            {.value = apply_scalar(front, &fnc_op_at_most, (FncArgument[]){args[1], args[0]})}};
-        return apply_scalar(front, &fnc_op_mul, both);
-    }
+    bool equality = fnc_same(expr->name, "equal");
+    const FncOp *op = equality ? &fnc_op_at_most : fnc_op_named(expr->name);
+    FncArgument args[MOST_OPERANDS] = {0};
     bool fits = call->args.count == op->arity;
-    FNC_EACH(arg, call->args) fits = fits && !arg->key;
-    if (fits) return apply_scalar(front, op, args);
-    return fnc_fail_value(front, expr->at,
-                          fnc_format(front->arena, "%s: give it %d unnamed argument%s", op->name,
-                                     op->arity, op->arity > 1 ? "s" : ""));
+    FNC_EACH(arg, call->args) {
+        fits = fits && !arg->key;
+        if (fits) args[arg - call->args.at] = *arg;
+    }
+    if (!fits)
+        return fnc_fail_value(front, expr->at,
+                              fnc_format(front->arena, "%s: give it %d unnamed argument%s",
+                                         op->name, op->arity, op->arity > 1 ? "s" : ""));
+    FncValue value = apply_scalar(front, op, args);
+    if (!equality) return value;
+    FncArgument swapped[MOST_OPERANDS] = {args[1], args[0]};
+    FncArgument both[MOST_OPERANDS] = {{.value = value},
+                                       {.value = apply_scalar(front, op, swapped)}};
+    return apply_scalar(front, &fnc_op_mul, both);
 }
 
 const FncLayerType *fnc_find_layer(const FncFront *front, const char *name) {

@@ -118,10 +118,11 @@ static FncValue lower_physical(FncCall *call) {
 static FncValue lower_replace(FncCall *call) {
     FncValue x = fields_arg(call, "fields", true);
     if (call->g->failed) return x;
-    FncNodes columns = {0};
+    FncNodes columns = {FNC_NEW(call->g->arena, FncNode *, x.state->fields.count),
+                        x.state->fields.count};
     FncNames names = {0};
     FNC_EACH(field, x.state->fields) {
-        FNC_PUSH(call->g->arena, columns, fnc_slice(call->g, x.node, names.count, 1));
+        columns.at[names.count] = fnc_slice(call->g, x.node, names.count, 1);
         FNC_PUSH(call->g->arena, names, field->name);
     }
     for (int i = 1; i < call->args.count; i++) {

@@ -3,16 +3,15 @@
 
 #include "ir/front/layer.h"
 
+/* clang-format off */
 #define FNC_LAYERS(X)                                                                              \
-    X(linear)                                                                                      \
-    X(conv)                                                                                        \
-    X(norm)                                                                                        \
-    X(parameter)                                                                                   \
-    X(gelu)                                                                                        \
-    X(silu) X(sigmoid) X(relu) X(huber) X(log2) X(detach) X(straight_through) X(pool) X(unpool)    \
-        X(repeat) X(join) X(integrate) X(sum) X(mean) X(channel_sum) X(channel_mean) X(average)    \
-            X(concat) X(slice) X(zeros) X(width) X(cells) X(nodes) X(level) X(pooled) X(space)     \
-                X(scene) X(data)
+    X(linear) X(conv) X(norm) X(parameter)                                                         \
+    X(gelu) X(silu) X(sigmoid) X(relu) X(huber) X(log2) X(detach) X(straight_through)              \
+    X(pool) X(unpool) X(repeat) X(join) X(integrate)                                               \
+    X(sum) X(mean) X(channel_sum) X(channel_mean) X(average)                                       \
+    X(concat) X(slice) X(zeros) X(width)                                                           \
+    X(cells) X(nodes) X(level) X(pooled) X(space) X(scene) X(data)
+/* clang-format on */
 
 #define FNC_DECLARE_LAYER(name) extern const FncLayer fnc_layer_##name;
 FNC_LAYERS(FNC_DECLARE_LAYER)

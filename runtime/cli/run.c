@@ -9,7 +9,14 @@
 #include <unistd.h>
 
 #define RUNS_FOLDER "fnc-runs"
-enum { SAMPLE_STEPS_CPU = 24, SAMPLE_STEPS_GPU = 2000, BRIEF_ERROR_STEPS = 8, LOG_EVERY_GPU = 25 };
+#define BRIEF_RATE 0.03
+enum {
+    SAMPLE_STEPS_CPU = 16,
+    MOST_BRIEF_STEPS = 24,
+    SAMPLE_STEPS_GPU = 2000,
+    BRIEF_ERROR_STEPS = 8,
+    LOG_EVERY_GPU = 25
+};
 
 typedef struct {
     Cli *cli;
@@ -43,6 +50,15 @@ static bool open_data(Job *job, FncNames paths, int fewest_frames, FncDataset *d
     return true;
 }
 
+/* A rate for thousands of steps hardly moves the loss in a few, and the model learns too little for
+ * its own states to be worth training on. */
+static void suit_to_few_steps(FncRecipe *recipe, FncNames overrides) {
+    bool rate_given = false;
+    FNC_EACH(text, overrides) rate_given = rate_given || fnc_after(*text, "training.rate=");
+    if (!rate_given) recipe->rate = fmax(recipe->rate, BRIEF_RATE);
+    recipe->pushforward_after = 1;
+}
+
 static bool read_inputs(Job *job) {
     Cli *cli = job->cli;
     FncNames paths = cli->args.files;
@@ -56,9 +72,8 @@ static bool read_inputs(Job *job) {
     if (!paths.count)
         recipe->steps = fmin(recipe->steps, on_gpu(job) ? SAMPLE_STEPS_GPU : SAMPLE_STEPS_CPU);
     if (cli->args.steps >= 0) recipe->steps = cli->args.steps;
-    job->brief = !paths.count && recipe->steps <= SAMPLE_STEPS_CPU;
-    /* So few steps learn too little for the model's own states to be worth training on. */
-    if (job->brief) recipe->pushforward_after = 1;
+    job->brief = !paths.count && recipe->steps <= MOST_BRIEF_STEPS;
+    if (job->brief) suit_to_few_steps(recipe, job->stored.overrides);
     const char *sample = FNC_MODELS_DIR "/sample.h5";
     if (!paths.count)
         fprintf(stderr, "No data given, so this is a brief run on the bundled sample, %s.\n",
@@ -129,9 +144,10 @@ static bool train(Job *job, double *final_loss) {
     Cli *cli = job->cli;
     FncTrainer *trainer = &job->trainer;
     int64_t steps = (int64_t)trainer->recipe.steps;
-    fprintf(stderr, "Training %s on %s in %s: %ld steps on %d run%s.\n", job->stored.model.name,
-            fnc_device_info(trainer->engine->held.device)->name, precision_name(&job->compiled),
-            steps, trainer->data.count, trainer->data.count == 1 ? "" : "s");
+    fprintf(stderr, "Training %s on %s in %s: %ld steps at a peak rate of %g on %d run%s.\n",
+            job->stored.model.name, fnc_device_info(trainer->engine->held.device)->name,
+            precision_name(&job->compiled), steps, trainer->recipe.rate, trainer->data.count,
+            trainer->data.count == 1 ? "" : "s");
     Progress progress = start_progress("step", steps);
     FncText text;
     FILE *log = fnc_text_open(&text);

@@ -13,7 +13,7 @@
 
 #define MODELS FNC_SOURCE_DIR "/models/"
 #define TINY FNC_SOURCE_DIR "/tests/runtime/cli/tiny.yaml"
-#define STORED FNC_SOURCE_DIR "/tests/runtime/cli/stored/"
+static const char tiny[] = TINY;
 
 typedef struct {
     const char *out, *err;

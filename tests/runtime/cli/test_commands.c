@@ -3,6 +3,10 @@
 
 #include <sys/resource.h>
 
+#define STORED FNC_SOURCE_DIR "/tests/runtime/cli/stored/"
+static const char stored_model[] = STORED "tiny-1.fnc",
+                  stored_checkpoint[] = STORED "tiny-1.safetensors";
+
 static void every_command_has_help(void **state) {
     Scratch *s = *state;
     const char *names[] = {"compile", "run", "prep", "bench", "check", "inspect"};
@@ -21,19 +25,19 @@ static void bad_usage_exits_with_2(void **state) {
     assert_says(fnc(s, 2, NULL).err, "Usage");
     assert_says(fnc(s, 2, "complie").err, "did you mean 'compile'?");
     assert_says(fnc(s, 2, "compile").err, "expected MODEL.yaml");
-    assert_says(fnc(s, 2, "compile", TINY, "-o", "tiny.yaml").err, "must end in .fnc");
-    assert_says(fnc(s, 2, "compile", TINY, "--set", "width").err, "NAME=VALUE");
-    assert_says(fnc(s, 2, "compile", TINY, "--disable", "fuze").err, "did you mean 'fuse'?");
-    assert_says(fnc(s, 2, "compile", TINY, "--dump-after", "bf").err, "unknown pass");
-    assert_says(fnc(s, 2, "compile", TINY, "--program", "step").err, "needs --emit");
-    assert_says(fnc(s, 2, "compile", TINY, "--precision", "fp16").err, "bf16|fp32");
+    assert_says(fnc(s, 2, "compile", tiny, "-o", "tiny.yaml").err, "must end in .fnc");
+    assert_says(fnc(s, 2, "compile", tiny, "--set", "width").err, "NAME=VALUE");
+    assert_says(fnc(s, 2, "compile", tiny, "--disable", "fuze").err, "did you mean 'fuse'?");
+    assert_says(fnc(s, 2, "compile", tiny, "--dump-after", "bf").err, "unknown pass");
+    assert_says(fnc(s, 2, "compile", tiny, "--program", "step").err, "needs --emit");
+    assert_says(fnc(s, 2, "compile", tiny, "--precision", "fp16").err, "bf16|fp32");
     assert_says(fnc(s, 2, "run", "--stpes", "3").err, "did you mean '--steps'?");
     assert_says(fnc(s, 2, "run", "--steps").err, "needs a value");
     assert_says(fnc(s, 2, "run", "--steps", "2.5").err, "whole number");
     assert_says(fnc(s, 2, "run", "-xy").err, "unknown option '-x'");
     assert_says(fnc(s, 2, "run", "--json=1").err, "takes no value");
-    assert_says(fnc(s, 2, "run", TINY, TINY).err, "name one model, first");
-    assert_says(fnc(s, 2, "run", STORED "tiny-1.fnc", "--set", "width=8").err, "already compiled");
+    assert_says(fnc(s, 2, "run", tiny, tiny).err, "name one model, first");
+    assert_says(fnc(s, 2, "run", stored_model, "--set", "width=8").err, "already compiled");
     assert_says(fnc(s, 2, "prep", ".", "--first", "3", "--last", "2").err, "comes before");
     assert_int_equal(count_files(s, "*"), 0);
 }
@@ -56,7 +60,7 @@ static void a_bad_model_exits_with_1_and_writes_nothing(void **state) {
 
 static void compile_then_run_needs_no_arguments(void **state) {
     Scratch *s = *state;
-    const char *out = fnc(s, 0, "compile", TINY, "--json").out;
+    const char *out = fnc(s, 0, "compile", tiny, "--json").out;
     assert_near(number_at(s, out, "parameters"), 27 * 4 + 4 + 2 + 4 + 1 + 1, 0);
     assert_true(number_at(s, out, "kernels") > 0);
     assert_int_equal(count_files(s, "tiny.fnc"), 1);
@@ -69,18 +73,18 @@ static void compile_then_run_needs_no_arguments(void **state) {
                         "\"fnc-runs/tiny-1/checkpoint.safetensors\"");
     assert_says(printed.out, read_back(s, "fnc-runs/tiny-1/summary.json", NULL));
     assert_int_equal(count_files(s, "fnc-runs/tiny-1/*"), 3);
-    /* The last step of a brief run is not a pushforward one, which would halve this. */
+    /* A brief run has its own peak rate, and no pushforward, which would halve this. */
     const char *last = strrchr(read_back(s, "fnc-runs/tiny-1/metrics.jsonl", NULL), '{');
-    assert_near(number_at(s, last, "rate"), 0.02 * 0.02, 1e-12);
+    assert_near(number_at(s, last, "rate"), 0.03 * 0.02, 1e-12);
 }
 
 static void compile_prints_programs(void **state) {
     Scratch *s = *state;
-    assert_says(fnc(s, 0, "compile", TINY, "--emit", "ir").out, "\"parameter.hidden.conv.weight\"");
-    assert_says(fnc(s, 0, "compile", TINY, "--emit", "dot").out, "digraph");
-    assert_says(fnc(s, 0, "compile", TINY, "--emit", "c").out, "#include");
-    assert_says(fnc(s, 0, "compile", TINY, "--emit", "cuda").out, "#include");
-    assert_says(fnc(s, 0, "compile", TINY, "--dump-after", "autodiff").out, "\"gradient.");
+    assert_says(fnc(s, 0, "compile", tiny, "--emit", "ir").out, "\"parameter.hidden.conv.weight\"");
+    assert_says(fnc(s, 0, "compile", tiny, "--emit", "dot").out, "digraph");
+    assert_says(fnc(s, 0, "compile", tiny, "--emit", "c").out, "#include");
+    assert_says(fnc(s, 0, "compile", tiny, "--emit", "cuda").out, "#include");
+    assert_says(fnc(s, 0, "compile", tiny, "--dump-after", "autodiff").out, "\"gradient.");
     assert_int_equal(count_files(s, "*"), 0);
 }
 
@@ -89,18 +93,18 @@ static void prepared_data_trains_as_its_run_does(void **state) {
     write_run(s);
     const char *out = fnc(s, 0, "prep", ".", "-o", "data/fake.h5", "--json").out;
     assert_near(number_at(s, out, "results/0/frames"), 5, 0);
-    fnc(s, 0, "run", TINY, ".", "--out", "a");
-    out = fnc(s, 0, "run", TINY, "data/fake.h5", "--validate", ".", "--out", "b").out;
+    fnc(s, 0, "run", tiny, ".", "--out", "a");
+    out = fnc(s, 0, "run", tiny, "data/fake.h5", "--validate", ".", "--out", "b").out;
     assert_says(out, "Errors on ., in");
     assert_string_equal(read_back(s, "a/metrics.jsonl", NULL),
                         read_back(s, "b/metrics.jsonl", NULL));
-    assert_says(fnc(s, 1, "run", TINY, ".", "--out", "a").err, "a: already holds a checkpoint");
+    assert_says(fnc(s, 1, "run", tiny, ".", "--out", "a").err, "a: already holds a checkpoint");
 }
 
 static void bench_and_inspect_have_their_keys(void **state) {
     Scratch *s = *state;
     write_text(s, "box.fds", "&MESH IJK=4,4,4, XB=0,4,0,4,0,4 /\n&OBST XB=1,2,1,2,1,2 /\n");
-    const char *out = fnc(s, 0, "bench", TINY, "--deck", "box.fds", "--json").out;
+    const char *out = fnc(s, 0, "bench", tiny, "--deck", "box.fds", "--json").out;
     assert_string_equal(json_at(s, out, "results/0/model"), "\"tiny\"");
     assert_string_equal(json_at(s, out, "results/0/deck"), "\"box.fds\"");
     assert_near(number_at(s, out, "results/0/corners"), 125, 0);
@@ -124,9 +128,8 @@ static void missing_and_cut_files_are_named(void **state) {
     Scratch *s = *state;
     write_run(s);
     fnc(s, 0, "prep", ".", "-o", "fake.h5");
-    const char *files[][2] = {{"fake.h5", "cut.h5"},
-                              {STORED "tiny-1.fnc", "cut.fnc"},
-                              {STORED "tiny-1.safetensors", "cut.safetensors"}};
+    const char *files[][2] = {
+        {"fake.h5", "cut.h5"}, {stored_model, "cut.fnc"}, {stored_checkpoint, "cut.safetensors"}};
     for (int i = 0; i < FNC_COUNT(files); i++) {
         size_t size = 0;
         const char *bytes = read_back(s, files[i][0], &size), *cut = files[i][1];
@@ -134,12 +137,12 @@ static void missing_and_cut_files_are_named(void **state) {
         for (int k = -1; k < FNC_COUNT(kept); k++) {
             if (k >= 0) write_bytes(s, cut, bytes, kept[k]);
             assert_says(fnc(s, 1, "inspect", cut).err, cut);
-            assert_says(fnc(s, 1, "run", i ? cut : TINY, i ? "fake.h5" : cut).err, cut);
+            assert_says(fnc(s, 1, "run", i ? cut : tiny, i ? "fake.h5" : cut).err, cut);
         }
     }
-    assert_says(fnc(s, 1, "run", TINY, ".", "--init", "cut.safetensors").err, "cut.safetensors");
+    assert_says(fnc(s, 1, "run", tiny, ".", "--init", "cut.safetensors").err, "cut.safetensors");
     assert_int_equal(truncate(in_scratch(s, "fake_2.sf"), 20000), 0);
-    assert_says(fnc(s, 1, "run", TINY, ".").err, "fake_2.sf");
+    assert_says(fnc(s, 1, "run", tiny, ".").err, "fake_2.sf");
     assert_says(fnc(s, 1, "prep", ".", "-o", "new.h5").err, "fake_2.sf");
     assert_int_equal(count_files(s, "fnc-runs") + count_files(s, "new*"), 0);
 }
@@ -153,18 +156,18 @@ static void what_a_run_lacks_names_both_files(void **state) {
     assert_says(err, "m.yaml:2:24: note");
     write_text(s, "m.yaml", "include: " TINY "\nvalues:\n  open: scene('phy', corners) > 0");
     assert_says(fnc(s, 1, "run", "m.yaml", ".").err, "did you mean 'phi'?\nm.yaml:3:9: note");
-    assert_says(fnc(s, 1, "run", TINY, "fake.fds").err, "fake.fds: has no frames");
+    assert_says(fnc(s, 1, "run", tiny, "fake.fds").err, "fake.fds: has no frames");
 }
 
 static void a_failed_write_leaves_nothing(void **state) {
     Scratch *s = *state;
     write_run(s);
-    fnc(s, 0, "compile", TINY, "--target", "cpu", "-o", "models/first.fnc");
+    fnc(s, 0, "compile", tiny, "--target", "cpu", "-o", "models/first.fnc");
     struct rlimit usual, small;
     getrlimit(RLIMIT_FSIZE, &usual);
     small = (struct rlimit){4096, usual.rlim_max};
     setrlimit(RLIMIT_FSIZE, &small);
-    Printed compiling = fnc(s, 1, "compile", TINY, "--target", "cpu"),
+    Printed compiling = fnc(s, 1, "compile", tiny, "--target", "cpu"),
             running = fnc(s, 1, "run", ".");
     setrlimit(RLIMIT_FSIZE, &usual);
     assert_says(compiling.err, "tiny.fnc: cannot write");
@@ -176,22 +179,20 @@ static void a_failed_write_leaves_nothing(void **state) {
 static void version_1_files_are_read(void **state) {
     Scratch *s = *state;
     write_run(s);
-    const char *out = fnc(s, 0, "inspect", STORED "tiny-1.safetensors", "--json").out;
+    const char *out = fnc(s, 0, "inspect", stored_checkpoint, "--json").out;
     assert_near(number_at(s, out, "step"), 12, 0);
     assert_string_equal(json_at(s, out, "fields"), "[\"air.T\", \"skin.T\"]");
-    out = fnc(s, 0, "run", STORED "tiny-1.safetensors", ".", "--steps", "0", "--target", "cpu",
-              "--json")
-              .out;
+    out = fnc(s, 0, "run", stored_checkpoint, ".", "--steps", "0", "--target", "cpu", "--json").out;
     double loss = number_at(s, out, "first_loss");
     assert_near(loss, 0.535708, 1e-5);
-    out = fnc(s, 0, "run", STORED "tiny-1.fnc", ".", "--init", STORED "tiny-1.safetensors",
-              "--steps", "0", "--target", "cpu", "--json")
+    out = fnc(s, 0, "run", stored_model, ".", "--init", stored_checkpoint, "--steps", "0",
+              "--target", "cpu", "--json")
               .out;
     assert_near(number_at(s, out, "first_loss"), loss, 0);
 }
 
 static void assert_edit_refused(Scratch *s, const char *old, const char *new, const char *words) {
-    const char *text = read_back(s, STORED "tiny-1.fnc", NULL), *at = strstr(text, old);
+    const char *text = read_back(s, stored_model, NULL), *at = strstr(text, old);
     assert_non_null(at);
     write_text(s, "edited.fnc",
                fnc_format(&s->arena, "%.*s%s%s", (int)(at - text), text, new, at + strlen(old)));
@@ -209,7 +210,7 @@ static void newer_and_damaged_files_are_refused(void **state) {
     assert_edit_refused(s, "= tanh", "= tan", "is damaged");
     assert_edit_refused(s, "\"skin\": [", "\"hide\": [", "is damaged");
 
-    FncTensorFile file = read_tensors(s, STORED "tiny-1.safetensors");
+    FncTensorFile file = read_tensors(s, stored_checkpoint);
     FNC_EACH(note, file.notes)
         if (fnc_same(note->key, "fnc.checkpoint")) note->text = "2";
     write_tensors(s, "new.safetensors", &file);

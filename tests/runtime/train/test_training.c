@@ -2,6 +2,8 @@
 #include "runtime/scene/scene.h"
 #include "tests/runtime/cli/program.h"
 
+static const char sample[] = MODELS "sample.h5";
+
 static const char *checkpoint_in(Scratch *s, const char *folder) {
     return in_scratch(s, fnc_format(&s->arena, "%s/checkpoint.safetensors", folder));
 }
@@ -20,10 +22,10 @@ static float first_of(Scratch *s, const char *folder, const char *tensor) {
 
 /* The sample has enough tiles for the threads to split them differently. */
 static void assert_repeats(Scratch *s, const char *target) {
-    fnc(s, 0, "prep", MODELS "sample.h5", "--first", "20", "--last", "24", "-o", "part.h5");
+    fnc(s, 0, "prep", sample, "--first", "20", "--last", "24", "-o", "part.h5");
     const char *runs[][3] = {{"a", "1", "7"}, {"b", "2", "7"}, {"c", "3", "7"}, {"d", "2", "8"}};
     for (int i = 0; i < FNC_COUNT(runs); i++)
-        fnc(s, 0, "run", TINY, "part.h5", "--steps", "4", "--target", target, "--out", runs[i][0],
+        fnc(s, 0, "run", tiny, "part.h5", "--steps", "4", "--target", target, "--out", runs[i][0],
             "--threads", runs[i][1], "--seed", runs[i][2]);
     assert_true(same_checkpoints(s, "a", "b"));
     assert_true(same_checkpoints(s, "a", "c"));
@@ -41,10 +43,10 @@ static void a_seed_repeats_on_cuda(void **state) {
 static void init_starts_where_a_run_ended(void **state) {
     Scratch *s = *state;
     write_run(s);
-    const char *first = fnc(s, 0, "run", TINY, ".", "--steps", "40", "--out", "a", "--json").out;
+    const char *first = fnc(s, 0, "run", tiny, ".", "--steps", "40", "--out", "a", "--json").out;
     assert_true(number_at(s, first, "final_loss") < 0.5 * number_at(s, first, "first_loss"));
     const char *start = "a/checkpoint.safetensors";
-    const char *second = fnc(s, 0, "run", TINY, ".", "--init", start, "--seed", "5", "--json").out;
+    const char *second = fnc(s, 0, "run", tiny, ".", "--init", start, "--seed", "5", "--json").out;
     assert_near(number_at(s, second, "first_loss"), number_at(s, first, "final_loss"), 0);
 
     /* The weights suit only the statistics that they were trained with. */
@@ -55,7 +57,7 @@ static void init_starts_where_a_run_ended(void **state) {
     FncTensorFile file = read_tensors(s, checkpoint_in(s, "a"));
     file.tensors.at[0].name = "parameter.other";
     write_tensors(s, "other.safetensors", &file);
-    assert_says(fnc(s, 1, "run", TINY, ".", "--init", "other.safetensors").err,
+    assert_says(fnc(s, 1, "run", tiny, ".", "--init", "other.safetensors").err,
                 "other.safetensors: the tensor 'parameter.");
 }
 
@@ -130,8 +132,8 @@ static double transformed(float celsius) { return asinh((celsius - 20.0) / 50); 
 
 static void statistics_and_errors_on_the_sample(void **state) {
     Scratch *s = *state;
-    const char *out = fnc(s, 0, "run", TINY, "--steps", "0", "--out", "a", "--json").out;
-    FncRun *run = open_run(s, MODELS "sample.h5", WITH_STRIP);
+    const char *out = fnc(s, 0, "run", tiny, "--steps", "0", "--out", "a", "--json").out;
+    FncRun *run = open_run(s, sample, WITH_STRIP);
     FncError err;
     int64_t rows = rows_of(run, CORNERS);
     float *phi = FNC_NEW(&s->arena, float, rows);
