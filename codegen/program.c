@@ -22,6 +22,13 @@ static FncKernelKind write_conv(FILE *out, FncArena *arena, const FncMachine *ma
                 shape.pass, shape.side, shape.pad, shape.in, shape.out, shape.bf16);
         return FNC_KERNEL_CPU_CONV;
     }
+    if (chosen == FNC_CONV_ON_GRID) {
+        fprintf(out,
+                "#define SIDE %d\n#define FROM %d\n#define TO %d\n#include "
+                "\"kernels/cuda/conv_grid.cu\"\n",
+                shape.side, group->anchor->in[0]->type.width, group->anchor->type.width);
+        return FNC_KERNEL_GRID_CONV;
+    }
     if (shape.pass == FNC_WEIGHT_GRADIENT) {
         fprintf(out, "#define IN %d\n#include \"kernels/cuda/conv_tile_dw.cu\"\n", shape.in);
         return FNC_KERNEL_TILE_DW;
@@ -55,7 +62,7 @@ static FncKernelKind write_source(FILE *out, FncArena *arena, const FncMachine *
                 "#define ROW_WIDTH %d\n#define ROW_BYTES %d\n#define LANES %d\n#include "
                 "\"kernels/cuda/long_rows.cu\"\n",
                 node->type.width, fnc_dtype_bytes(node->type.dtype),
-                fnc_lanes_for(node->type.width));
+                node->type.width <= 8 ? 1 : fnc_lanes_for(node->type.width));
         return FNC_KERNEL_LONG_ROWS;
     }
     if (node->op == &fnc_op_pack) {

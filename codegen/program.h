@@ -14,6 +14,7 @@ typedef enum {
     FNC_KERNEL_LIBRARY_CONV,
     FNC_KERNEL_TILE_CONV,
     FNC_KERNEL_TILE_DW,
+    FNC_KERNEL_GRID_CONV,
 } FncKernelKind;
 
 typedef struct {

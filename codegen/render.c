@@ -118,6 +118,9 @@ static void render_value(const Renderer *r, const FncStep *step, const char *ind
         fprintf(out, "LOAD%s(v%d, %d, %s, %d)", step->uniform ? "_UNIFORM" : "", name, width, type,
                 step->slot);
         break;
+    case FNC_STEP_PARTS:
+        fprintf(out, "ADD_PARTS(v%d, %d, %s, %d)", name, width, type, step->slot);
+        break;
     case FNC_STEP_GATHER:
         fprintf(out, "GATHER(v%d, entries%d, %d, %s, %d)", name, name, width, type, step->slot);
         break;
@@ -154,6 +157,8 @@ static void render_before(Renderer *r) {
         int tiles = (fnc_slots(in, lanes) + 3) / 4 * ((slots + 1) / 2),
             bytes = 0; /* of a product, 16 x 8 each */
         if (step->uniform) render_value(r, step, "    ");
+        if (step->kind == FNC_STEP_GATHER && r->layout.prefetches)
+            fprintf(r->out, "    SCOUT(scout%d);\n", name);
         if (step->kind == FNC_STEP_MATMUL) {
             fprintf(r->out, "    MATRIX(matrix%d, %d, %d, %s, %d, %d, %d);\n", name, in,
                     step->width, fnc_dtype_names[step->dtype], step->number, step->slot,
@@ -170,7 +175,8 @@ static void render_before(Renderer *r) {
     }
 }
 
-/* Loads come first, so that all of them are in flight while the gathers wait for their entries. */
+/* Loads come first, so that all of them are in flight while the gathers wait for their entries.
+ * Gathers come next, while few registers are in use. */
 static void render_row(const Renderer *r) {
     const char *indent = "        ";
     FNC_EACH(step, r->program->steps)
@@ -179,6 +185,16 @@ static void render_row(const Renderer *r) {
                     step->slot);
     FNC_EACH(step, r->program->steps)
         if (step->kind == FNC_STEP_LOAD && !step->uniform) render_value(r, step, indent);
+    FNC_EACH(step, r->program->steps) {
+        const char *type = fnc_dtype_names[step->dtype];
+        if (r->layout.prefetches && step->kind == FNC_STEP_LOAD && !step->uniform)
+            fprintf(r->out, "%sPREFETCH(%d, %s, %d);\n", indent, step->width, type, step->slot);
+        if (r->layout.prefetches && step->kind == FNC_STEP_GATHER)
+            fprintf(r->out, "%sPREFETCH_GATHER(scout%d, %d, %s, %d);\n", indent, name_of(r, step),
+                    step->width, type, step->slot);
+    }
+    FNC_EACH(step, r->program->steps)
+        if (step->kind == FNC_STEP_GATHER) render_value(r, step, indent);
     FNC_EACH(step, r->program->steps) {
         const char *type = fnc_dtype_names[step->dtype];
         if (step->kind == FNC_STEP_STORE)
@@ -191,7 +207,7 @@ static void render_row(const Renderer *r) {
             fprintf(r->out, "%sADD_OUTER(sums%d, v%d, v%d, %d, %d, %s);\n", indent,
                     name_of(r, step), step->operands[0], step->operands[1],
                     operand(r, step, 0)->width, step->width, type);
-        else if (step->kind != FNC_STEP_LOAD && !step->uniform)
+        else if (step->kind != FNC_STEP_LOAD && step->kind != FNC_STEP_GATHER && !step->uniform)
             render_value(r, step, indent);
     }
 }
@@ -209,17 +225,29 @@ static void render_after(const Renderer *r) {
 
 int fnc_lanes_for(int width) { return width <= 2 ? 1 : width <= 64 ? 4 : width <= 128 ? 16 : 32; }
 
+/* Much arithmetic beside running sums takes so many registers that too few warps are left to cover
+ * memory's latency. Such a kernel prefetches, and unless it holds an outer product it is made to
+ * fit a multiprocessor twice. On an H100 that takes a norm's backward pass from 0.36 to 0.23 ms. */
 static FncRowLayout cuda_layout(const FncRowProgram *program) {
-    int widest = 1;
+    enum { MUCH_ARITHMETIC = 300, WIDE_SUM = 8 };
+    int widest = 1, arithmetic = 0;
+    bool products = false, outer = false, sums = false;
     FNC_EACH(step, program->steps) {
-        if (step->kind == FNC_STEP_MATMUL || step->kind == FNC_STEP_OUTER)
-            return (FncRowLayout){.lanes = 4, .rows = 2};
         widest = FNC_MAX(widest, step->width);
+        arithmetic += step->uniform ? 0 : step->width;
+        outer |= step->kind == FNC_STEP_OUTER;
+        products |= outer || step->kind == FNC_STEP_MATMUL;
+        sums |= outer || (step->kind == FNC_STEP_ROW_SUM && step->width > WIDE_SUM);
     }
-    return (FncRowLayout){.lanes = fnc_lanes_for(widest), .rows = widest <= 32 ? 2 : 1};
+    bool crowded = sums && arithmetic > MUCH_ARITHMETIC && fnc_is_tiled(program->rows);
+    return (FncRowLayout){.lanes = products ? 4 : fnc_lanes_for(widest),
+                          .rows = products || (widest <= 32 && !crowded) ? 2 : 1,
+                          .prefetches = crowded,
+                          .fewest_blocks = crowded && !outer && widest <= 32 ? 2 : 1};
 }
 
 static void render_top(const Renderer *r, FncBackend backend) {
+    if (backend == FNC_CUDA) fprintf(r->out, "#define FEWEST_BLOCKS %d\n", r->layout.fewest_blocks);
     fprintf(r->out, "#define LANES %d\n#define ROWS %d\n#define SLOTS %d\n#include \"%s\"\n\n",
             r->layout.lanes, r->layout.rows, FNC_MAX(1, r->program->slots.count),
             backend == FNC_CUDA ? "kernels/cuda/rows.cuh" : "kernels/cpu/rows.h");
@@ -242,7 +270,7 @@ FncRowLayout fnc_render_kernel(FILE *out, const FncRowProgram *program, FncBacke
 }
 
 void fnc_render_epilogue(FILE *out, const FncRowProgram *program, int rows) {
-    Renderer r = {out, program, {.lanes = 4, .rows = rows}, 0};
+    Renderer r = {out, program, {.lanes = 4, .rows = rows, .fewest_blocks = 1}, 0};
     render_top(&r, FNC_CUDA);
     fputs("template <class Body> FNC_INLINE void with_epilogue(const Args &args, Body body) {\n",
           out);

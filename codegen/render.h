@@ -9,6 +9,8 @@ typedef struct {
     int lanes; /* threads that share a row */
     int rows;  /* that each of them holds at once */
     int shared_bytes;
+    int fewest_blocks; /* that must fit a multiprocessor at once */
+    bool prefetches;
 } FncRowLayout;
 
 /* The lanes that suit rows of this width on a GPU. */

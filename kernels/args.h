@@ -122,6 +122,21 @@ typedef struct {
     long long tiles;
 } FncTileDwArgs;
 
+/* ---- The grid convolution ---- */
+
+enum { FNC_GRID_BOX = 8, FNC_GRID_PLANES = 5, FNC_GRID_SHARED = 212 * 1024, FNC_MOST_PARTS = 8 };
+
+/* The output channels that one block makes. */
+FNC_SHARED int fnc_grid_columns(int width) {
+    return width % 128 == 0 ? 128 : width % 64 == 0 ? 64 : 32;
+}
+
+typedef struct {
+    const char *weights, *in;
+    char *out;
+    int dims[3], planes, parts;
+} FncGridArgs;
+
 /* ---- The optimizer ---- */
 
 typedef struct {

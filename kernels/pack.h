@@ -14,20 +14,32 @@ FNC_INLINE float weight(const float *weights, int tap, int from, int to) {
                     : weights[(to * TAPS + tap) * IN + from];
 }
 
+/* The channel, of 32, for a product's column n, such that a thread's sums are 8 consecutive
+ * channels. */
+FNC_INLINE int in_runs(int n) { return n % 8 / 2 * 8 + n % 32 / 8 * 2 + n % 2; }
+
 /* 18 matrices of 16 x 96: two for each tap of a plane, with three planes side by side. K and N are
  * permuted so that a thread's fragments are 8 consecutive channels; rows then need no ldmatrix. */
 FNC_INLINE float for_tiles(const float *weights, int i) {
     int k = i % 8 + i / 64 % 2 * 8, n = i / 8 % 8 + i / 128 % 12 * 8, half = i / 1536 % 2,
         tap = i / 3072;
-    int from = k % 8 / 2 * 8 + k / 8 * 4 + half * 2 + k % 2,
-        to = n % 8 / 2 * 8 + n % 32 / 8 * 2 + n % 2;
-    return weight(weights, tap + 9 * (2 - n / 32), from, to);
+    int from = k % 8 / 2 * 8 + k / 8 * 4 + half * 2 + k % 2;
+    return weight(weights, tap + 9 * (2 - n / 32), from, in_runs(n));
+}
+
+/* For each block's columns, chunk of 32 input channels and tap: two matrices of 16 x N. */
+FNC_INLINE float for_grid(const float *weights, int i) {
+    int columns = fnc_grid_columns(TO), matrix = i / (16 * columns), chunks = (FROM + 31) / 32;
+    int k = i % 8 + i / 64 % 2 * 8, n = i / 8 % 8 + i / 128 % (columns / 8) * 8;
+    return weight(weights, matrix / 2 % TAPS, matrix / 2 / TAPS % chunks * 32 + matrix % 2 * 16 + k,
+                  matrix / 2 / TAPS / chunks * columns + n / 32 * 32 + in_runs(n));
 }
 
 FNC_INLINE float element(const float *weights, int i) {
     if (ORDER - BACKWARD == FNC_PACK_FOR_CPU)
         return weight(weights, i / (FROM * TO), i / TO % FROM, i % TO);
     if (ORDER - BACKWARD == FNC_PACK_FOR_TILES) return for_tiles(weights, i);
+    if (ORDER - BACKWARD == FNC_PACK_FOR_GRID) return for_grid(weights, i);
     return weights[i];
 }
 

@@ -21,7 +21,11 @@ FncConvShape fnc_conv_shape(const FncNode *node) {
 
 FncConvKernel fnc_conv_kernel(const FncMachine *machine, const FncNode *node) {
     if (machine->target.backend == FNC_CPU) return FNC_CONV_ON_CPU;
-    return node->attr.number == FNC_CONV_TILES ? FNC_CONV_ON_TILES : FNC_CONV_IN_LIBRARY;
+    if (node->attr.number == FNC_CONV_TILES) return FNC_CONV_ON_TILES;
+    FncConvShape shape = fnc_conv_shape(node);
+    bool fits =
+        node->type.rows.kind == FNC_SPACE_CELLS && shape.in % 32 == 0 && shape.out % 32 == 0;
+    return fits && fnc_has_wgmma(machine) ? FNC_CONV_ON_GRID : FNC_CONV_IN_LIBRARY;
 }
 
 bool fnc_takes_epilogue(const FncMachine *machine, const FncNode *node) {

@@ -47,6 +47,8 @@ static FncNode *prepare(FncGraph *g, const FncNode *old, FncNode *const *old_in,
                                                  .attr = old->attr});
     }
     FncNode *node = fnc_node(g, like);
+    if (fnc_is_conv(old) && fnc_conv_kernel(machine, old) == FNC_CONV_ON_GRID)
+        return fnc_node(g, (FncNode){.op = &fnc_op_add_parts, .type = old->type, FNC_IN(node)});
     return old->op->sums_rows
                ? fnc_node(g, (FncNode){.op = &fnc_op_total, .type = old->type, FNC_IN(node)})
                : node;

@@ -68,6 +68,13 @@ static FncNode *share_division(FncGraph *g, const FncNode *node) {
     return fnc_mul(g, node->in[0], fnc_div(g, fnc_number(g, 1), divisor));
 }
 
+static FncNode *join_factors(FncGraph *g, const FncNode *node) {
+    if (node->op != &fnc_op_mul || node->in[0]->op != &fnc_op_mul) return NULL;
+    FncNode *inner = node->in[0]->in[1], *outer = node->in[1];
+    if (inner->op != &fnc_op_constant || outer->op != &fnc_op_constant) return NULL;
+    return fnc_mul(g, node->in[0]->in[0], fnc_mul(g, inner, outer));
+}
+
 static FncNode *slice_pieces(FncGraph *g, const FncNode *node) {
     if (node->op != &fnc_op_slice) return NULL;
     const FncNode *whole = node->in[0];
@@ -108,7 +115,7 @@ static FncNode *join_pieces(FncGraph *g, const FncNode *node) {
 /* A rule may return fewer rows or channels than the node has; they are repeated here. */
 static FncNode *simplify_node(FncGraph *g, const FncNode *old, FncNode *const *in, void *changed) {
     static Rule *const rules[] = {fold_constants, broadcast_last, drop_identities, drop_zeros,
-                                  share_division, slice_pieces,   join_pieces};
+                                  share_division, join_factors,   slice_pieces,    join_pieces};
     FncNode node = *old;
     node.in = in;
     for (int i = 0; i < FNC_COUNT(rules); i++) {

@@ -49,6 +49,7 @@ static void lower_member(Lowering *l, const FncNode *node) {
         if (!fnc_reads_whole(node, i)) operands[step.operand_count++] = operand(l, node->in[i]);
 
     step.slot = l->program.slots.count;
+    if (step.kind == FNC_STEP_PARTS) add_slot(l, (FncSlot){FNC_SLOT_PARTS, node->in[0]});
     if (step.kind == FNC_STEP_GATHER) {
         add_slot(l, (FncSlot){FNC_SLOT_STARTS, node});
         add_slot(l, (FncSlot){FNC_SLOT_ENTRIES, node});

@@ -7,8 +7,9 @@
 
 typedef enum {
     FNC_STEP_NONE,
-    FNC_STEP_GIVEN,    /* the row that a template hands to its epilogue */
-    FNC_STEP_LOAD,     /* from `slot` */
+    FNC_STEP_GIVEN, /* the row that a template hands to its epilogue */
+    FNC_STEP_LOAD,  /* from `slot` */
+    FNC_STEP_PARTS, /* the sum of the arrays at the slot after `slot`, which holds their number */
     FNC_STEP_CONSTANT, /* `values` */
     FNC_STEP_GATHER,   /* a sparse row: its starts and entries are at `slot`, its sources follow */
     FNC_STEP_MAP,      /* `formula` on each channel */
@@ -35,7 +36,7 @@ typedef struct {
 
 /* A pointer argument of the kernel. */
 typedef struct {
-    enum { FNC_SLOT_VALUE, FNC_SLOT_STARTS, FNC_SLOT_ENTRIES } kind;
+    enum { FNC_SLOT_VALUE, FNC_SLOT_STARTS, FNC_SLOT_ENTRIES, FNC_SLOT_PARTS } kind;
     const FncNode *node; /* the value, or the resample whose map it is */
 } FncSlot;
 

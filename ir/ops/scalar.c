@@ -68,6 +68,12 @@ static FncNode *route(FncGraph *g, FncNode *first, FncNode *dy, int i) {
     return i ? OP(where, first, N(0), dy) : OP(where, first, dy, N(0));
 }
 
+/* A square gets one term and not two equal ones. */
+static FncNode *product_gradient(FncGraph *g, FncNode *y, FncNode *dy, int i) {
+    if (A == B) return i ? NULL : OP(mul, OP(mul, dy, N(2)), A);
+    return OP(mul, dy, i ? A : B);
+}
+
 static FncNode *pow_gradient_of(FncGraph *g, FncNode *y, FncNode *dy, int i) {
     return OP(mul, dy, i ? OP(mul, y, OP(log, A)) : OP(mul, B, OP(pow, A, OP(sub, B, N(1)))));
 }
@@ -87,7 +93,7 @@ SCALAR(asinh, 1, "fnc_asinh($0)", asinh(x[0]),
        OP(mul, dy, OP(rsqrt, OP(add, OP(mul, A, A), N(1)))));
 SCALAR(add, 2, "$0 + $1", x[0] + x[1], dy);
 SCALAR(sub, 2, "$0 - $1", x[0] - x[1], i ? OP(neg, dy) : dy);
-SCALAR(mul, 2, "$0 * $1", x[0] * x[1], OP(mul, dy, i ? A : B));
+SCALAR(mul, 2, "$0 * $1", x[0] * x[1], product_gradient(g, y, dy, i));
 SCALAR(div, 2, "fnc_divide($0, $1)", x[0] / x[1],
        i ? OP(neg, OP(mul, OP(div, dy, B), y)) : OP(div, dy, B));
 SCALAR(pow, 2, "fnc_pow($0, $1)", pow(x[0], x[1]), pow_gradient_of(g, y, dy, i));

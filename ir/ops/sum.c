@@ -48,3 +48,17 @@ const FncOp fnc_op_total = {.name = "total",
                             .evaluate = fnc_evaluate_copy,
                             .whole = ~0U,
                             .keeps_f32 = true};
+
+/* add_parts does the same for rows that a template leaves in parts, inside the row program that
+ * uses them. */
+static const char *check_add_parts(FncArena *arena, const FncNode *node) {
+    (void)arena;
+    return fnc_expect_shape(node, node->in[0]->type.rows, node->in[0]->type.width);
+}
+
+const FncOp fnc_op_add_parts = {.name = "add_parts",
+                                .arity = 1,
+                                .check = check_add_parts,
+                                .evaluate = fnc_evaluate_copy,
+                                .step = FNC_STEP_PARTS,
+                                .whole = 1};

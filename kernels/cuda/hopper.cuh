@@ -80,6 +80,7 @@ FNC_INLINE u64 matrix_descriptor(u32 address, int leading_bytes, int stride_byte
 #define SUMS_0 "%0, %1, %2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15"
 #define SUMS_1 "%16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
 #define SUMS_2 "%32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47"
+#define SUMS_3 "%48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
 #define OPERANDS "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(b), "n"(N_MAJOR)
 
 // d += a b, for 64 x 16 in registers and 16 x (32 PLANES) in shared memory. A narrow product must
@@ -102,6 +103,25 @@ template <int PLANES, int N_MAJOR> FNC_INLINE void wgmma(float (*d)[16], uint4 a
                      "{%48, %49, %50, %51}, %52, 1, 1, 1, %53;"
                      : SIXTEEN(d[0]), SIXTEEN(d[1]), SIXTEEN(d[2])
                      : OPERANDS);
+}
+
+// The same with a in shared memory too, and N columns. Both are K-major.
+template <int N> FNC_INLINE void wgmma_shared(float (*d)[16], u64 a, u64 b) {
+    if constexpr (N == 32)
+        asm volatile("wgmma.mma_async.sync.aligned.m64n32k16.f32.bf16.bf16 {" SUMS_0
+                     "}, %16, %17, 1, 1, 1, 0, 0;"
+                     : SIXTEEN(d[0])
+                     : "l"(a), "l"(b));
+    else if constexpr (N == 64)
+        asm volatile("wgmma.mma_async.sync.aligned.m64n64k16.f32.bf16.bf16 {" SUMS_0 ", " SUMS_1
+                     "}, %32, %33, 1, 1, 1, 0, 0;"
+                     : SIXTEEN(d[0]), SIXTEEN(d[1])
+                     : "l"(a), "l"(b));
+    else
+        asm volatile("wgmma.mma_async.sync.aligned.m64n128k16.f32.bf16.bf16 {" SUMS_0 ", " SUMS_1
+                     ", " SUMS_2 ", " SUMS_3 "}, %64, %65, 1, 1, 1, 0, 0;"
+                     : SIXTEEN(d[0]), SIXTEEN(d[1]), SIXTEEN(d[2]), SIXTEEN(d[3])
+                     : "l"(a), "l"(b));
 }
 
 // Keeps the compiler from moving a use of the sums across a wgmma fence or wait.

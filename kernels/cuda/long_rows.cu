@@ -1,6 +1,6 @@
-// Sums a sparse map's long rows of ROW_WIDTH channels, a warp to a chunk. Of a row's several chunks,
-// the warp that finishes last adds all their sums in order, so the result does not depend on which
-// that is.
+// Sums a sparse map's long rows of ROW_WIDTH channels, a warp to a chunk. Of a row's several
+// chunks, the warp that finishes last adds all their sums in order, so the result does not depend
+// on which that is.
 #include "kernels/cuda/row_access.cuh"
 
 constexpr int BATCH = slots<ROW_WIDTH> * ROW_BYTES > 32 ? 2 : 4;
@@ -25,17 +25,23 @@ FNC_INLINE bool add_parts(float (&sum)[slots<ROW_WIDTH>], const FncLongRowsArgs 
     return true;
 }
 
-KERNEL(FncLongRowsArgs) {
+extern "C" __global__ void __launch_bounds__(THREADS, slots<ROW_WIDTH> > 8 ? 1 : 4)
+    kernel(const __grid_constant__ FncLongRowsArgs args) {
     long long index = (BLOCK * THREADS + THREAD) / 32;
     if (index >= args.count) return;
     FncRowChunk chunk = args.chunks[index];
     float sum[slots<ROW_WIDTH>] = {};
-#pragma unroll 2
+    // The next batch's entries load beside this one's rows, so that a turn waits once and not
+    // twice.
+    Term<ROW_WIDTH, ROW_BYTES> next[BATCH];
+    u32 at = chunk.begin + THREAD % 32 / LANES;
+    UNROLLED(k, BATCH) next[k].find(args.entries, at + k * GROUPS, chunk.end);
+#pragma unroll 1
     for (u32 first = chunk.begin; first < chunk.end; first += BATCH * GROUPS) {
         Term<ROW_WIDTH, ROW_BYTES> term[BATCH];
-        UNROLLED(k, BATCH)
-            term[k].find(args.entries, first + k * GROUPS + THREAD % 32 / LANES, chunk.end);
-        UNROLLED(k, BATCH) term[k].load(args.sources);
+        UNROLLED(k, BATCH) term[k] = next[k], term[k].load(args.sources), next[k] = {};
+        at += BATCH * GROUPS;
+        UNROLLED(k, BATCH) next[k].find(args.entries, at + k * GROUPS, chunk.end);
         UNROLLED(k, BATCH) term[k].add_to(sum);
     }
     sum_groups(sum);

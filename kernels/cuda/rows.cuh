@@ -11,6 +11,9 @@ struct Args {
 
 extern __shared__ __align__(1024) char shared_memory[];
 
+constexpr int BLOCK_ROWS = THREADS / LANES * ROWS;
+FNC_INLINE u32 warp_offset() { return threadIdx.x / 32 * (ROWS * GROUPS); }
+
 // Past the end a thread repeats the last row, so that only stores and sums need a guard.
 struct Rows {
     u32 row[ROWS];
@@ -18,7 +21,7 @@ struct Rows {
 
     FNC_INLINE bool take(u32 first, u32 count) {
         UNROLLED(r, ROWS) {
-            u32 own = first + threadIdx.x % 32 / LANES + r * GROUPS;
+            u32 own = first + warp_offset() + threadIdx.x % 32 / LANES + r * GROUPS;
             row[r] = min(own, count - 1);
             live[r] = own < count;
         }
@@ -26,13 +29,14 @@ struct Rows {
     }
 };
 
-#define ROW_KERNEL KERNEL(Args)
+#define ROW_KERNEL                                                                                 \
+    extern "C" __global__ void __launch_bounds__(THREADS, FEWEST_BLOCKS)                           \
+        kernel(const __grid_constant__ Args args)
 #define EACH_ROW_OF_BLOCK                                                                          \
     __syncthreads();                                                                               \
     Rows at;                                                                                       \
-    _Pragma(                                                                                       \
-        "unroll 1") for (u32 first = (blockIdx.x * THREADS + threadIdx.x) / 32 * (ROWS * GROUPS);  \
-                         at.take(first, args.rows); first += gridDim.x * (THREADS / LANES * ROWS))
+    _Pragma("unroll 1") for (u32 first = blockIdx.x * BLOCK_ROWS; at.take(first, args.rows);       \
+                             first += gridDim.x * BLOCK_ROWS)
 
 #define EACH(rows, width)                                                                          \
     UNROLLED(r, rows)                                                                              \
@@ -46,6 +50,58 @@ struct Rows {
 #define STORE(value, width, bytes, to)                                                             \
     UNROLLED(r, ROWS)                                                                              \
         if (at.live[r]) Stored<width, bytes>::store(args.slot[to], at.row[r], value[r])
+
+template <int WIDTH, int BYTES> FNC_INLINE void
+add_parts(float (&sum)[slots<WIDTH>], const char *base, size_t parts, size_t rows, u32 row) {
+    load_row<WIDTH, BYTES>(sum, base, row);
+    if (parts == 1) return;
+    Stored<WIDTH, BYTES> more[FNC_MOST_PARTS - 1];
+    UNROLLED(k, FNC_MOST_PARTS - 1)
+        if (k + 1 < parts) more[k].load(base + (k + 1) * rows * (WIDTH * BYTES), row);
+    UNROLLED(k, FNC_MOST_PARTS - 1)
+        UNROLLED(s, slots<WIDTH>) sum[s] += more[k][s];
+}
+#define ADD_PARTS(value, width, bytes, from)                                                       \
+    UNROLLED(r, ROWS)                                                                              \
+    add_parts<width, bytes>(value[r], args.slot[(from) + 1], size_t(args.slot[from]), args.rows,   \
+                            at.row[r])
+
+// What a later turn of the loop will load is sent for early, into the L2 cache.
+
+FNC_INLINE u32 turns_later(u32 first, int turns) { return first + turns * gridDim.x * BLOCK_ROWS; }
+
+FNC_INLINE void prefetch_rows(const char *base, int row_bytes, u32 first, u32 count) {
+#if __CUDA_ARCH__ >= 900
+    if (THREAD == 0 && turns_later(first, 2) + BLOCK_ROWS <= count)
+        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
+                         base + size_t(turns_later(first, 2)) * row_bytes),
+                     "r"(BLOCK_ROWS * row_bytes));
+#endif
+}
+#define PREFETCH(width, bytes, from)                                                               \
+    prefetch_rows(args.slot[from], (width) * (bytes), first, args.rows)
+
+// A gather is a chain of three loads. Each turn takes one link of it for the rows of three later
+// turns.
+struct Scout {
+    u32 begin = 0, end = 0, from = ~0u;
+
+    FNC_INLINE void advance(char *const *slot, int row_bytes, u32 first, u32 count) {
+        if (from != ~0u)
+            for (int at = 0; at < row_bytes; at += 64)
+                asm volatile(
+                    "prefetch.global.L2 [%0];" ::"l"(slot[2 + (from >> FNC_ROW_BITS)] +
+                                                     size_t(from & FNC_ROW_MASK) * row_bytes + at));
+        u32 entry = begin + THREAD % 32 * (end - begin > 32 ? 4 : 1),
+            later = min(turns_later(first, 3) + warp_offset(), count);
+        from = entry < end ? __ldg((const u32 *)slot[1] + 2 * size_t(entry)) : ~0u;
+        begin = __ldg((const u32 *)slot[0] + later);
+        end = __ldg((const u32 *)slot[0] + min(later + ROWS * GROUPS, count));
+    }
+};
+#define SCOUT(name) Scout name
+#define PREFETCH_GATHER(name, width, bytes, from)                                                  \
+    name.advance(args.slot + (from), (width) * (bytes), first, args.rows)
 
 FNC_INLINE float from_lane(float value, int source) {
     return __shfl_sync(~0u, value, source, LANES);
@@ -76,10 +132,12 @@ struct Entries {
     // the last.
     template <int WIDTH, int BYTES>
     FNC_INLINE void gather(float (&sum)[ROWS][slots<WIDTH>], char *const *slot) const {
-        constexpr int BATCH = slots<WIDTH> * BYTES * ROWS > 64 ? 1 : 4 / ROWS;
+        constexpr int BATCH =
+            slots<WIDTH> * BYTES * ROWS > 64 ? 1 : (FEWEST_BLOCKS > 1 ? 2 : 4) / ROWS;
         u32 longest = 0;
         EACH(ROWS, WIDTH) sum[r][s] = 0;
         UNROLLED(r, ROWS) longest = max(longest, end[r] - begin[r]);
+        longest = __reduce_max_sync(~0u, longest); // so that the warp stays together
 #pragma unroll 1
         for (u32 done = 0; done < longest; done += BATCH) {
             Term<WIDTH, BYTES> term[BATCH][ROWS];
@@ -90,7 +148,6 @@ struct Entries {
             UNROLLED(k, BATCH)
                 UNROLLED(r, ROWS) term[k][r].add_to(sum[r]);
         }
-        __syncwarp();
     }
 };
 #define FIND_ENTRIES(name, from) Entries name(args.slot[from], at)

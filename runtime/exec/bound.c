@@ -12,6 +12,7 @@ static const FncLauncher *const launchers[] = {
     [FNC_KERNEL_LIBRARY_CONV] = &fnc_launch_box_conv,
     [FNC_KERNEL_TILE_CONV] = &fnc_launch_tile_conv,
     [FNC_KERNEL_TILE_DW] = &fnc_launch_tile_dw,
+    [FNC_KERNEL_GRID_CONV] = &fnc_launch_grid_conv,
 };
 
 static const FncGraph *graph_of(const FncBound *bound) { return bound->program->schedule.graph; }

@@ -45,13 +45,20 @@ static bool shape_rows(FncBound *bound, FncTask *task, FncError *err) {
 }
 
 void fnc_fill_row_args(const FncBound *bound, const FncTask *task, void *args) {
-    *(int64_t *)args = task->extent.rows;
-    void **slots = (void **)args + 1;
+    union {
+        int64_t count;
+        void *memory;
+    } *word = args;
+    word++->count = task->extent.rows;
     FNC_EACH(slot, task->kernel->rows.slots) {
         const FncPlace *place = fnc_place(bound, slot->node);
-        *slots++ = slot->kind == FNC_SLOT_VALUE    ? place->memory
-                   : slot->kind == FNC_SLOT_STARTS ? place->map->starts
-                                                   : place->map->entries;
+        if (slot->kind == FNC_SLOT_PARTS)
+            word++->count = place->copies;
+        else if (slot->kind == FNC_SLOT_VALUE)
+            word++->memory = place->memory;
+        else
+            word++->memory =
+                slot->kind == FNC_SLOT_STARTS ? place->map->starts : place->map->entries;
     }
 }
 

@@ -49,7 +49,7 @@ typedef struct {
 } FncLauncher;
 
 extern const FncLauncher fnc_launch_rows, fnc_launch_long_rows, fnc_launch_total, fnc_launch_pack,
-    fnc_launch_box_conv, fnc_launch_tile_conv, fnc_launch_tile_dw;
+    fnc_launch_box_conv, fnc_launch_tile_conv, fnc_launch_tile_dw, fnc_launch_grid_conv;
 
 /* Loads the task's kernel, and makes room for its arguments. */
 void fnc_task_load(FncBound *bound, FncTask *task, int threads, size_t shared_bytes,

@@ -119,3 +119,52 @@ static void fill_tile_dw(FncBound *bound, FncTask *task) {
 }
 
 const FncLauncher fnc_launch_tile_dw = {shape_on_tiles, fill_tile_dw};
+
+static int64_t grid_blocks(const FncGridArgs *args, int width) {
+    return fnc_ceil_div(args->dims[0], FNC_GRID_BOX) * fnc_ceil_div(args->dims[1], FNC_GRID_BOX) *
+           fnc_ceil_div(args->dims[2], args->planes) * (width / fnc_grid_columns(width)) *
+           args->parts;
+}
+
+/* Rough clock cycles: waves of blocks that each start, multiply and store, and then the parts'
+ * traffic. */
+static int64_t grid_cycles(const FncGridArgs *args, const FncNode *node, int64_t rows,
+                           int processors) {
+    enum { START = 3000, BYTES_A_CYCLE = 500 };
+    int width = node->type.width, chunks = node->in[0]->type.width / 32 / args->parts;
+    int64_t block = START + (int64_t)chunks * fnc_taps(node->attr.number) *
+                                fnc_grid_columns(width) * args->planes;
+    return fnc_ceil_div(grid_blocks(args, width), processors) * block +
+           args->parts * rows * width * 2 / BYTES_A_CYCLE;
+}
+
+static bool shape_grid_conv(FncBound *bound, FncTask *task, FncError *err) {
+    (void)err;
+    const FncNode *node = task->kernel->group->anchor;
+    const int64_t *dims = task->extent.dims;
+    FncGridArgs trial = {.dims = {(int)dims[0], (int)dims[1], (int)dims[2]}}, best = trial;
+    int64_t least = INT64_MAX;
+    for (trial.parts = 1;
+         trial.parts <= FNC_MOST_PARTS && node->in[0]->type.width / 32 % trial.parts == 0;
+         trial.parts *= 2)
+        for (trial.planes = 1; trial.planes <= FNC_GRID_PLANES; trial.planes++) {
+            int64_t cycles = grid_cycles(&trial, node, task->extent.rows,
+                                         fnc_device_info(bound->held.device)->processors);
+            if (cycles < least) least = cycles, best = trial;
+        }
+    fnc_task_load(bound, task, 128 * best.planes, FNC_GRID_SHARED, sizeof best);
+    task->launch.blocks = grid_blocks(&best, node->type.width);
+    fnc_place(bound, node)->copies = best.parts;
+    *(FncGridArgs *)task->launch.args = best;
+    return true;
+}
+
+static void fill_grid_conv(FncBound *bound, FncTask *task) {
+    const FncNode *node = task->kernel->group->anchor;
+    FncGridArgs *args = task->launch.args;
+    args->weights = fnc_place(bound, node->in[1])->memory;
+    args->in = fnc_place(bound, node->in[0])->memory;
+    args->out = fnc_place(bound, node)->memory;
+}
+
+const FncLauncher fnc_launch_grid_conv = {shape_grid_conv, fill_grid_conv};

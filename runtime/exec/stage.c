@@ -4,6 +4,8 @@
 #include "kernels/args.h"
 #include "runtime/exec/holding.h"
 
+#include <stdlib.h>
+
 typedef struct {
     FncSpace space;
     const char *name; /* empty for the spare tiles' numbers */
@@ -96,6 +98,13 @@ static bool host_map(FncStage *stage, const FncMap *map, FncSparse *sparse, FncE
     return true;
 }
 
+/* Chunks that read the same rows then run at the same time, and find them in the cache. */
+static int by_first_source(const void *a, const void *b, void *entries) {
+    unsigned x = ((FncEntry *)entries)[((const FncRowChunk *)a)->begin].from;
+    unsigned y = ((FncEntry *)entries)[((const FncRowChunk *)b)->begin].from;
+    return (x > y) - (x < y);
+}
+
 /* Uploads the long rows, and returns the map without them. */
 static FncSparse split_long_rows(FncStage *stage, FncArena *arena, FncSparse whole,
                                  unsigned sums_source, FncDeviceMap *made) {
@@ -133,6 +142,7 @@ static FncSparse split_long_rows(FncStage *stage, FncArena *arena, FncSparse who
         rest.entries[at++] =
             (FncEntry){sums_source << FNC_ROW_BITS | (unsigned)made->long_rows++, 1};
     }
+    qsort_r(chunks.at, (size_t)chunks.count, sizeof(FncRowChunk), by_first_source, long_entries);
     made->chunk_count = chunks.count;
     made->chunks =
         fnc_hold_copy(&stage->held, chunks.at, (size_t)chunks.count * sizeof(FncRowChunk));
