@@ -100,7 +100,8 @@ if(FNC_STATIC) # Debian has no static cmocka, so a copy travels beside the tests
 endif()
 
 # The CUDA driver maps memory where AddressSanitizer would keep a gap.
-set(environment XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache ASAN_OPTIONS=protect_shadow_gap=0)
+set(environment XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache ASAN_OPTIONS=protect_shadow_gap=0
+  OMP_WAIT_POLICY=passive) # tests run side by side, so idle threads must not spin
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/test_*.c)
 foreach(path ${tests})
   string(REGEX REPLACE "test_([^/]*)\\.c$" "\\1" name ${path})
