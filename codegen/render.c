@@ -175,8 +175,25 @@ static void render_before(Renderer *r) {
     }
 }
 
+/* Whether the step makes one value out of a gathered one and another that is gathered or loaded. */
+static bool joins_gathers(const Renderer *r, const FncStep *step, const bool *early) {
+    if (step->kind != FNC_STEP_MAP || step->operand_count != 2) return false;
+    bool first = early[step->operands[0]], second = early[step->operands[1]];
+    return (first && second) ||
+           ((first || second) && operand(r, step, first)->kind == FNC_STEP_LOAD);
+}
+
+static void render_with_operands(const Renderer *r, int name, bool *done, const char *indent) {
+    const FncStep *step = &r->program->steps.at[name];
+    if (done[name]) return;
+    done[name] = true;
+    for (int i = 0; i < step->operand_count; i++)
+        render_with_operands(r, step->operands[i], done, indent);
+    render_value(r, step, indent);
+}
+
 /* Loads come first, so that all of them are in flight while the gathers wait for their entries.
- * Gathers come next, while few registers are in use. */
+ * Gathers come next, while few registers are in use, and are added up as they come. */
 static void render_row(const Renderer *r) {
     const char *indent = "        ";
     FNC_EACH(step, r->program->steps)
@@ -193,8 +210,15 @@ static void render_row(const Renderer *r) {
             fprintf(r->out, "%sPREFETCH_GATHER(scout%d, %d, %s, %d);\n", indent, name_of(r, step),
                     step->width, type, step->slot);
     }
-    FNC_EACH(step, r->program->steps)
-        if (step->kind == FNC_STEP_GATHER) render_value(r, step, indent);
+    FncArena scratch = {0};
+    bool *early = FNC_NEW(&scratch, bool, r->program->steps.count),
+         *done = FNC_NEW(&scratch, bool, r->program->steps.count);
+    FNC_EACH(step, r->program->steps) {
+        early[name_of(r, step)] = step->kind == FNC_STEP_GATHER || joins_gathers(r, step, early);
+        done[name_of(r, step)] = step->kind == FNC_STEP_LOAD || step->uniform;
+    }
+    for (int i = r->program->steps.count - 1; i >= 0; i--)
+        if (early[i]) render_with_operands(r, i, done, indent);
     FNC_EACH(step, r->program->steps) {
         const char *type = fnc_dtype_names[step->dtype];
         if (step->kind == FNC_STEP_STORE)
@@ -207,9 +231,10 @@ static void render_row(const Renderer *r) {
             fprintf(r->out, "%sADD_OUTER(sums%d, v%d, v%d, %d, %d, %s);\n", indent,
                     name_of(r, step), step->operands[0], step->operands[1],
                     operand(r, step, 0)->width, step->width, type);
-        else if (step->kind != FNC_STEP_LOAD && step->kind != FNC_STEP_GATHER && !step->uniform)
-            render_value(r, step, indent);
+        else
+            render_with_operands(r, name_of(r, step), done, indent);
     }
+    fnc_arena_free(&scratch);
 }
 
 static void render_after(const Renderer *r) {

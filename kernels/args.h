@@ -36,7 +36,7 @@ FNC_SHARED int fnc_slot_of(int width, int lanes, int channel) {
 
 /* ---- A map's long rows: a warp sums one chunk of a row ---- */
 
-enum { FNC_LONGEST_ROW = 12, FNC_CHUNK_ENTRIES = 256 };
+enum { FNC_CHUNK_ENTRIES = 256 };
 
 typedef struct {
     unsigned begin, end; /* entries */

@@ -2,7 +2,7 @@
  * traffic, unless that would make a cycle or overfill the registers. */
 #include "passes/fusion.h"
 
-enum { MOST_SUMS = 96, MOST_POINTERS = 48, MOST_EPILOGUE_ROOTS = 3 };
+enum { MOST_SUMS = 64, MOST_POINTERS = 48, MOST_EPILOGUE_ROOTS = 3 };
 
 typedef struct {
     FncGroup group;

@@ -107,12 +107,12 @@ static int by_first_source(const void *a, const void *b, void *entries) {
 
 /* Uploads the long rows, and returns the map without them. */
 static FncSparse split_long_rows(FncStage *stage, FncArena *arena, FncSparse whole,
-                                 unsigned sums_source, FncDeviceMap *made) {
+                                 uint32_t longest, unsigned sums_source, FncDeviceMap *made) {
     size_t short_count = 0, long_count = 0;
     for (int64_t row = 0; row < whole.rows; row++) {
         uint32_t length = whole.start[row + 1] - whole.start[row];
-        short_count += length > FNC_LONGEST_ROW ? 1 : length;
-        long_count += length > FNC_LONGEST_ROW ? length : 0;
+        short_count += length > longest ? 1 : length;
+        long_count += length > longest ? length : 0;
     }
     if (!long_count) return whole;
     FncSparse rest = {whole.rows, FNC_NEW(arena, uint32_t, whole.rows + 1),
@@ -124,7 +124,7 @@ static FncSparse split_long_rows(FncStage *stage, FncArena *arena, FncSparse who
         const FncEntry *entries = whole.entries + whole.start[row];
         uint32_t length = whole.start[row + 1] - whole.start[row],
                  parts = (uint32_t)fnc_ceil_div(length, FNC_CHUNK_ENTRIES);
-        if (length <= FNC_LONGEST_ROW) {
+        if (length <= longest) {
             for (uint32_t i = 0; i < length; i++) rest.entries[at++] = entries[i];
             continue;
         }
@@ -150,6 +150,14 @@ static FncSparse split_long_rows(FncStage *stage, FncArena *arena, FncSparse who
     return rest;
 }
 
+/* A warp waits for its longest row. Pooling to twice the size has 27 entries in nearly every row,
+ * so no thread idles, and a warp to each row would cost more. */
+static uint32_t longest_short_row(const FncNode *resample) {
+    const FncMap *map = resample->attr.map;
+    bool halves = map->rule == FNC_RULE_POOL && map->to.size == 2 * map->from[0].space.size;
+    return halves && fnc_transposed_source(resample) < 0 ? 32 : 12;
+}
+
 const FncDeviceMap *fnc_stage_map(FncStage *stage, const FncNode *resample, FncError *err) {
     const FncMap *map = resample->attr.map;
     int source = fnc_transposed_source(resample);
@@ -165,8 +173,8 @@ const FncDeviceMap *fnc_stage_map(FncStage *stage, const FncNode *resample, FncE
     FncDeviceMap *made = FNC_NEW(&stage->held.arena, FncDeviceMap, 1);
     if (source >= 0) sparse = fnc_sparse_transpose(&scratch, &sparse, source, columns.rows);
     if (fnc_device_info(stage->held.device)->target.backend == FNC_CUDA)
-        sparse =
-            split_long_rows(stage, &scratch, sparse, source < 0 ? (unsigned)map->count : 1, made);
+        sparse = split_long_rows(stage, &scratch, sparse, longest_short_row(resample),
+                                 source < 0 ? (unsigned)map->count : 1, made);
     made->starts =
         fnc_hold_copy(&stage->held, sparse.start, (size_t)(sparse.rows + 1) * sizeof(uint32_t));
     made->entries =

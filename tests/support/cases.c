@@ -212,6 +212,7 @@ const Case cases[] = {
     {"conv_cells_13_24", convolve, ON(CELLS(1), 13, 24, PLAIN)},
     {"conv_cells_32_128", convolve, ON(CELLS(2), 32, 128, PLAIN)},
     {"conv_cells_128_128_norm", convolve, ON(CELLS(2), 128, 128, EPILOGUE)},
+    {"conv_cells_96_64", convolve, ON(CELLS(1), 96, 64, PLAIN)},
     {"conv_cells_128_256", convolve, ON(CELLS(4), 128, 256, PLAIN)},
 
     /* No block is finer than 0.25 m. */
