@@ -54,6 +54,12 @@ typedef struct {
 
 typedef FNC_LIST(FncNode *) FncNodes;
 
+static inline bool fnc_among(FncNodes nodes, const FncNode *node) {
+    FNC_EACH(each, nodes)
+        if (*each == node) return true;
+    return false;
+}
+
 /* The first fault in building a graph is kept in `error`. From then on every builder returns a
  * placeholder, so a run of calls needs one check. */
 typedef struct {

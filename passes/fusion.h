@@ -27,12 +27,6 @@ static inline FncSpace fnc_root_rows(const FncNode *root) {
     return root->op->sums_rows ? root->in[0]->type.rows : root->type.rows;
 }
 
-static inline bool fnc_among(FncNodes nodes, const FncNode *node) {
-    FNC_EACH(each, nodes)
-        if (*each == node) return true;
-    return false;
-}
-
 /* roots.c */
 void fnc_choose_roots(FncFusion *f, FncNames fixed);
 FncCone fnc_cone(FncFusion *f, FncNodes roots, FncSpace rows);

@@ -37,7 +37,8 @@ typedef struct {
 /* A pointer argument of the kernel. */
 typedef struct {
     enum { FNC_SLOT_VALUE, FNC_SLOT_STARTS, FNC_SLOT_ENTRIES, FNC_SLOT_PARTS } kind;
-    const FncNode *node; /* the value, or the resample whose map it is */
+    const FncNode *node;
+    FncNodes resamples; /* of a map: it is their sum, and numbers their sources in a row */
 } FncSlot;
 
 typedef struct {

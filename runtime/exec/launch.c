@@ -28,8 +28,12 @@ void fnc_task_load(FncBound *bound, FncTask *task, int threads, size_t shared_by
 }
 
 static bool shape_rows(FncBound *bound, FncTask *task, FncError *err) {
-    (void)err;
     const FncKernel *kernel = task->kernel;
+    task->maps = FNC_NEW(&bound->held.arena, const FncDeviceMap *, kernel->rows.slots.count);
+    FNC_EACH(slot, kernel->rows.slots)
+        if (slot->resamples.count)
+            FNC_TRY(task->maps[slot - kernel->rows.slots.at] =
+                        fnc_stage_sum(bound->stage, slot->resamples, err));
     FncDevice *device = bound->held.device;
     FncRowLayout layout = kernel->layout;
     fnc_task_load(bound, task, FNC_THREADS, (size_t)layout.shared_bytes,
@@ -56,9 +60,10 @@ void fnc_fill_row_args(const FncBound *bound, const FncTask *task, void *args) {
             word++->count = place->copies;
         else if (slot->kind == FNC_SLOT_VALUE)
             word++->memory = place->memory;
+        else if (slot->kind == FNC_SLOT_STARTS)
+            word++->memory = task->maps[slot - task->kernel->rows.slots.at]->starts;
         else
-            word++->memory =
-                slot->kind == FNC_SLOT_STARTS ? place->map->starts : place->map->entries;
+            word++->memory = task->maps[slot - task->kernel->rows.slots.at]->entries;
     }
 }
 

@@ -15,9 +15,10 @@ typedef struct {
 
 typedef struct {
     const FncKernel *kernel;
-    FncLaunch launch; /* no blocks: there is nothing to do */
-    FncExtent extent; /* of the rows that it runs over */
-    void *tables[2];  /* its own device memory */
+    FncLaunch launch;          /* no blocks: there is nothing to do */
+    FncExtent extent;          /* of the rows that it runs over */
+    void *tables[2];           /* its own device memory */
+    const FncDeviceMap **maps; /* by slot of its row program */
     int in_replay;
 } FncTask;
 

@@ -23,11 +23,18 @@ typedef struct {
     FncSparse sparse;
 } HostMap;
 
+typedef struct {
+    const FncDeviceMap **terms;
+    int count;
+    FncDeviceMap *device;
+} Sum;
+
 struct FncStage {
     FncHolding held;
     FncScene *scene;
     FNC_LIST(Uploaded) uploaded;
     FNC_LIST(Map) maps;
+    FNC_LIST(Sum) sums;
     FncArena host;
     FNC_LIST(HostMap) host_maps;
 };
@@ -150,6 +157,15 @@ static FncSparse split_long_rows(FncStage *stage, FncArena *arena, FncSparse who
     return rest;
 }
 
+static void upload_sparse(FncStage *stage, FncSparse sparse, FncDeviceMap *made) {
+    made->rows = sparse.rows;
+    made->entry_count = sparse.start[sparse.rows];
+    made->starts =
+        fnc_hold_copy(&stage->held, sparse.start, (size_t)(sparse.rows + 1) * sizeof(uint32_t));
+    made->entries =
+        fnc_hold_copy(&stage->held, sparse.entries, (size_t)made->entry_count * sizeof(FncEntry));
+}
+
 /* A warp waits for its longest row. Pooling to twice the size has 27 entries in nearly every row,
  * so no thread idles, and a warp to each row would cost more. */
 static uint32_t longest_short_row(const FncNode *resample) {
@@ -175,11 +191,58 @@ const FncDeviceMap *fnc_stage_map(FncStage *stage, const FncNode *resample, FncE
     if (fnc_device_info(stage->held.device)->target.backend == FNC_CUDA)
         sparse = split_long_rows(stage, &scratch, sparse, longest_short_row(resample),
                                  source < 0 ? (unsigned)map->count : 1, made);
-    made->starts =
-        fnc_hold_copy(&stage->held, sparse.start, (size_t)(sparse.rows + 1) * sizeof(uint32_t));
-    made->entries =
-        fnc_hold_copy(&stage->held, sparse.entries, sparse.start[sparse.rows] * sizeof(FncEntry));
+    upload_sparse(stage, sparse, made);
     fnc_arena_free(&scratch);
     FNC_PUSH(&stage->held.arena, stage->maps, (Map){*map, source, made});
     return fnc_device_wait(stage->held.device, err) ? made : NULL;
+}
+
+static FncSparse download_sparse(FncStage *stage, FncArena *arena, const FncDeviceMap *map) {
+    FncSparse sparse = {map->rows, FNC_NEW(arena, uint32_t, map->rows + 1),
+                        FNC_NEW(arena, FncEntry, map->entry_count)};
+    if (!map->entry_count) return sparse;
+    fnc_device_download(stage->held.device, sparse.start, map->starts,
+                        (size_t)(map->rows + 1) * sizeof(uint32_t));
+    fnc_device_download(stage->held.device, sparse.entries, map->entries,
+                        (size_t)map->entry_count * sizeof(FncEntry));
+    return sparse;
+}
+
+static FncSparse add_maps(FncStage *stage, FncArena *arena, const Sum *sum, FncNodes resamples) {
+    FncSparse *terms = FNC_NEW(arena, FncSparse, sum->count);
+    int64_t rows = sum->terms[0]->rows, entries = 0;
+    for (int k = 0; k < sum->count; k++) {
+        terms[k] = download_sparse(stage, arena, sum->terms[k]);
+        entries += sum->terms[k]->entry_count;
+    }
+    FncSparse all = {rows, FNC_NEW(arena, uint32_t, rows + 1), FNC_NEW(arena, FncEntry, entries)};
+#pragma omp parallel for
+    for (int64_t row = 0; row < rows; row++) {
+        uint32_t at = 0, sources = 0;
+        for (int k = 0; k < sum->count; k++) at += terms[k].start[row];
+        for (int k = 0; k < sum->count; sources += (uint32_t)resamples.at[k++]->arity)
+            for (uint32_t e = terms[k].start[row]; e < terms[k].start[row + 1]; e++)
+                all.entries[at++] = (FncEntry){terms[k].entries[e].from + (sources << FNC_ROW_BITS),
+                                               terms[k].entries[e].weight};
+        all.start[row + 1] = at;
+    }
+    return all;
+}
+
+const FncDeviceMap *fnc_stage_sum(FncStage *stage, FncNodes resamples, FncError *err) {
+    Sum sum = {FNC_NEW(&stage->held.arena, const FncDeviceMap *, resamples.count), resamples.count,
+               NULL};
+    for (int k = 0; k < sum.count; k++)
+        if (!(sum.terms[k] = fnc_stage_map(stage, resamples.at[k], err))) return NULL;
+    if (sum.count == 1) return sum.terms[0];
+    FNC_EACH(old, stage->sums)
+        if (old->count == sum.count &&
+            !memcmp(old->terms, sum.terms, (size_t)sum.count * sizeof *sum.terms))
+            return old->device;
+    FncArena scratch = {0};
+    sum.device = FNC_NEW(&stage->held.arena, FncDeviceMap, 1);
+    upload_sparse(stage, add_maps(stage, &scratch, &sum, resamples), sum.device);
+    fnc_arena_free(&scratch);
+    FNC_PUSH(&stage->held.arena, stage->sums, sum);
+    return fnc_device_wait(stage->held.device, err) ? sum.device : NULL;
 }

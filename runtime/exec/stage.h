@@ -12,6 +12,7 @@ typedef struct FncStage FncStage;
 typedef struct {
     void *starts, *entries;
     void *chunks, *long_entries; /* FncRowChunk */
+    int64_t rows, entry_count;
     int64_t long_rows, chunk_count, parts;
 } FncDeviceMap;
 
@@ -28,6 +29,10 @@ bool fnc_stage_extent(FncStage *stage, FncSpace space, FncExtent *extent, FncErr
 void *fnc_stage_values(FncStage *stage, FncSpace space, const char *name, FncError *err);
 void *fnc_stage_spares(FncStage *stage, FncSpace space, FncError *err);
 const FncDeviceMap *fnc_stage_map(FncStage *stage, const FncNode *resample, FncError *err);
+
+/* The sum of some resamples' maps, with their sources numbered in a row. It has only starts and
+ * entries. */
+const FncDeviceMap *fnc_stage_sum(FncStage *stage, FncNodes resamples, FncError *err);
 
 /* Frees the host's copies of the maps, which only save time in making their transposes. */
 void fnc_stage_trim(FncStage *stage);
