@@ -30,6 +30,11 @@ static FncValue apply_scalar(FncFront *front, const FncOp *op, const FncArgument
     for (int i = 0; i < op->arity; i++) in[i] = fnc_as_rows(front->g, args[i].value, args[i].at);
     bool whole_power = op == &fnc_op_pow && args[1].value.kind == FNC_NUMBER && numbers[1] >= 1 &&
                        numbers[1] <= 16 && numbers[1] == floor(numbers[1]);
+    /* Unused rows hold 0, and an infinity made of that would survive their weight of 0. */
+    if (op == &fnc_op_div) in[1] = fnc_on_used_rows(front->g, in[1], 1);
+    if (op == &fnc_op_log || op == &fnc_op_sqrt || op == &fnc_op_rsqrt ||
+        (op == &fnc_op_pow && !whole_power))
+        in[0] = fnc_on_used_rows(front->g, in[0], 1);
     FncValue result = fnc_rows_value(whole_power ? power(front->g, in[0], (int)numbers[1])
                                                  : fnc_apply(front->g, op, in));
     for (int i = op->arity - 1; i >= 0; i--)

@@ -25,9 +25,10 @@ static FncNode *evaluate_as(FncFront *front, const FncExpr *expr, const char *pa
 
 FncNode *fnc_state_valid(FncFront *front, const FncState *state) {
     FncType shape = fnc_shape(fnc_state_shape(front, state).rows, 1);
-    if (!state->valid) return fnc_broadcast(front->g, fnc_number(front->g, 1), shape);
-    return evaluate_as(front, state->valid, fnc_format(front->arena, "%s.valid", state->name),
-                       shape);
+    const char *path = fnc_format(front->arena, "%s.valid", state->name);
+    FncNode *valid = state->valid ? evaluate_as(front, state->valid, path, shape)
+                                  : fnc_broadcast(front->g, fnc_number(front->g, 1), shape);
+    return fnc_on_used_rows(front->g, valid, 0);
 }
 
 static FncNode *state_input(FncFront *front, const char *moment, const FncState *state) {

@@ -33,6 +33,9 @@ FncNode *fnc_detach(FncGraph *g, FncNode *x);
 /* x, stored in fp32 and never recomputed; so is its gradient. */
 FncNode *fnc_keep(FncGraph *g, FncNode *x);
 
+/* x, with `otherwise` on the unused rows of tiles. */
+FncNode *fnc_on_used_rows(FncGraph *g, FncNode *x, double otherwise);
+
 /* ---- Channels ---- */
 
 FncNode *fnc_slice(FncGraph *g, FncNode *x, int first, int width);

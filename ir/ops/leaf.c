@@ -53,3 +53,9 @@ bool fnc_is_all(const FncNode *node, double value) {
         if (node->attr.values[i] != value) return false;
     return true;
 }
+
+FncNode *fnc_on_used_rows(FncGraph *g, FncNode *x, double otherwise) {
+    if (!fnc_is_tiled(x->type.rows)) return x;
+    FncNode *valid = fnc_input(g, "scene.valid", fnc_shape(x->type.rows, 1), NULL, 0);
+    return FNC_APPLY(g, where, valid, x, fnc_number(g, otherwise));
+}

@@ -60,7 +60,7 @@ static FncValue lower_huber(FncCall *call) {
 static FncValue lower_log2(FncCall *call) {
     FncValue x = fnc_arg(call, "x")->value; /* a power of two must give a whole number */
     if (x.kind == FNC_NUMBER) return fnc_finite_number(call->g, call->layer, log2(x.number));
-    FncNode *log = FNC_APPLY(call->g, log, fnc_rows_arg(call, "x"));
+    FncNode *log = FNC_APPLY(call->g, log, fnc_on_used_rows(call->g, fnc_rows_arg(call, "x"), 1));
     return like_x(call, fnc_scale(call->g, log, M_LOG2E));
 }
 

@@ -1,20 +1,15 @@
 /* Sums and means: along a row, over rows, and over the training data. */
 #include "passes/layers/layers.h"
 
-/* Tiles may have unused rows, which must not count. */
-static FncNode *masked(FncGraph *g, FncNode *x) {
-    if (!fnc_is_tiled(x->type.rows)) return x;
-    FncNode *valid = fnc_input(g, "scene.valid", fnc_shape(x->type.rows, 1), NULL, 0);
-    return fnc_mul(g, x, valid);
-}
-
 static FncNode *row_weights(FncCall *call, const FncNode *x) {
-    return masked(call->g,
-                  fnc_broadcast(call->g, fnc_rows_arg(call, "weight"), fnc_shape(x->type.rows, 1)));
+    FncNode *weights = fnc_rows_arg(call, "weight");
+    return fnc_on_used_rows(call->g, fnc_broadcast(call->g, weights, fnc_shape(x->type.rows, 1)),
+                            0);
 }
 
 static FncValue lower_sum(FncCall *call) {
-    return fnc_rows_value(fnc_row_sum(call->g, masked(call->g, fnc_rows_arg(call, "x"))));
+    return fnc_rows_value(
+        fnc_row_sum(call->g, fnc_on_used_rows(call->g, fnc_rows_arg(call, "x"), 0)));
 }
 
 /* One number. The mean of no rows is 0. */

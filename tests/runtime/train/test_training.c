@@ -128,6 +128,28 @@ static void a_run_that_diverges_leaves_no_checkpoint(void **state) {
     }
 }
 
+/* The run's mesh fills only a part of its tile. */
+static void unused_rows_count_nowhere(void **state) {
+    Scratch *s = *state;
+    write_run(s);
+    const char *out[2];
+    for (int i = 0; i < 2; i++) {
+        write_text(
+            s, "kelvin.yaml",
+            fnc_format(
+                &s->arena,
+                "state:\n  air:\n    space: corners\n    valid: %s\n"
+                "    fields: {T: {data: TEMPERATURE, transform: (x + 273.15) / 300}}\n"
+                "next:\n  air: air * parameter(1, start=2)\n"
+                "loss: mean((next.air / target.air - 1)^2 + log2(next.air) + sqrt(next.air))\n",
+                i ? "scene('valid', corners)" : "none"));
+        out[i] = fnc(s, 0, "run", "kelvin.yaml", ".", "--steps", "2", "--json").out;
+        assert_near(number_at(s, out[i], "skipped_steps"), 0, 0);
+    }
+    assert_string_equal(json_at(s, out[0], "errors"), json_at(s, out[1], "errors"));
+    assert_true(number_at(s, out[0], "errors/0/fields/air.T/one_step") > 0.9);
+}
+
 static double transformed(float celsius) { return asinh((celsius - 20.0) / 50); }
 
 static void statistics_and_errors_on_the_sample(void **state) {
@@ -171,6 +193,7 @@ int main(void) {
         SCRATCH_TEST(steps_are_adamw_with_clipping),
         SCRATCH_TEST(pushforward_takes_every_other_late_step),
         SCRATCH_TEST(a_run_that_diverges_leaves_no_checkpoint),
+        SCRATCH_TEST(unused_rows_count_nowhere),
         SCRATCH_TEST(statistics_and_errors_on_the_sample),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
