@@ -116,6 +116,12 @@ static FncValue fail_unknown(FncFront *front, const FncScope *scope, const FncEx
     return fnc_fail_value(front, expr->at, message);
 }
 
+static FncValue use(FncFront *front, FncScope *scope, FncDefinition *definition, int index,
+                    const FncExpr *expr) {
+    definition->used = true;
+    return fnc_value_of(front, scope, definition, index, expr->at);
+}
+
 static FncValue look_up(FncFront *front, FncScope *scope, const FncExpr *expr, int index) {
     for (FncScope *s = scope; s; s = s->outer) {
         FncDefinition *definition = fnc_find_definition(s, expr->name, index);
@@ -124,10 +130,9 @@ static FncValue look_up(FncFront *front, FncScope *scope, const FncExpr *expr, i
             if (index < 0) return bound->value;
             if (index < bound->value.items.count) return bound->value.items.at[index];
         }
-        if (definition) return fnc_value_of(front, s, definition, index, expr->at);
+        if (definition) return use(front, s, definition, index, expr);
         definition = fnc_find_definition(s, expr->name, -1);
-        FncValue list =
-            definition ? fnc_value_of(front, s, definition, -1, expr->at) : (FncValue){0};
+        FncValue list = definition ? use(front, s, definition, -1, expr) : (FncValue){0};
         if (definition && index < list.items.count) return list.items.at[index];
     }
     for (int i = 0; i < FNC_COUNT(constants) && index < 0; i++)

@@ -13,8 +13,12 @@ static void add_scalar_output(FncFront *front, const char *name, FncValue value,
 }
 
 static void add_report(FncFront *front, const FncExpr *name) {
+    static const char *const logged[] = {"step", "rate", "gradient_norm"};
     if (name->kind != FNC_EXPR_NAME)
         fnc_fail_value(front, name->at, "expected a value's name; write report: [a, b]");
+    else if (fnc_find_name(logged, FNC_COUNT(logged), name->name) >= 0)
+        fnc_fail_value(front, name->at,
+                       "the training log has a column of its own by this name; rename the value");
     else
         add_scalar_output(front, fnc_format(front->arena, "report.%s", name->name),
                           fnc_evaluate(front, &front->model, name, name->name), name->at);
@@ -129,5 +133,5 @@ bool fnc_read_model(FncArena *arena, const char *path, FncLayers layers, FncName
     check_dependences(&front);
     check_loss_teaches(&front);
     model->graph = fnc_rewrite(front.g, NULL, NULL);
-    return fnc_verify(model->graph, err) && fnc_check_used(arena, &sources, err);
+    return fnc_verify(model->graph, err) && fnc_check_used(&front, &sources, err);
 }

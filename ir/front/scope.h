@@ -43,6 +43,7 @@ typedef struct {
     FncExpr *expr;
     const FncState *state;
     FNC_LIST(FncResult) results;
+    bool used; /* an expression has read it */
 } FncDefinition;
 
 typedef FNC_LIST(FncDefinition) FncDefinitions;
@@ -85,7 +86,7 @@ bool fnc_load_sources(FncArena *arena, const char *path, FncModel *model, FncSou
                       FncError *err);
 
 /* unused.c */
-bool fnc_check_used(FncArena *arena, const FncSources *sources, FncError *err);
+bool fnc_check_used(const FncFront *front, const FncSources *sources, FncError *err);
 
 /* "did you mean 'x'?", or NULL if no name is close. */
 static inline const char *fnc_close_name(FncArena *arena, const char *wrong, FncNames names) {

@@ -13,9 +13,20 @@ static bool has_word(const char *text, const char *word) {
     return false;
 }
 
-static bool is_mentioned(const FncSources *sources, const FncYaml *key, const char *name) {
+/* In an included file the word may be a layer's own name for something else. */
+static bool is_never_read(const FncFront *front, const FncYaml *key) {
+    FNC_EACH(definition, front->model.definitions)
+        if (definition->at.file == key->at.file && definition->at.line == key->at.line &&
+            definition->at.column == key->at.column)
+            return !definition->used && definition->kind != FNC_DEFINES_TARGET;
+    return false;
+}
+
+static bool is_mentioned(const FncFront *front, const FncSources *sources, const FncYaml *key,
+                         const char *name) {
+    bool own_file_only = key->at.file == sources->root->at.file && is_never_read(front, key);
     FNC_EACH(entry, sources->entries) {
-        if (entry->key == key) continue;
+        if (entry->key == key || (own_file_only && entry->value->at.file != key->at.file)) continue;
         const char *arguments = entry->key ? strchr(entry->key->text, '(') : NULL;
         if ((arguments && has_word(arguments, name)) ||
             (entry->value->text && has_word(entry->value->text, name)))
@@ -33,14 +44,16 @@ static bool fail_unused(FncArena *arena, const FncYaml *section, const FncYaml *
     const char *name = name_in(arena, key);
     FncNames others = {0};
     FNC_EACH(item, section->items)
-        if (item->key->at.file != key->at.file && !fnc_same(name_in(arena, item->key), name))
-            FNC_PUSH(arena, others, name_in(arena, item->key));
-    const char *guess = fnc_close_name(arena, name, others);
-    return fnc_fail_at(err, key->at, "nothing uses '%s'; %s", name,
+        if (item->key->at.file != key->at.file) FNC_PUSH(arena, others, name_in(arena, item->key));
+    bool spelt_right = fnc_find_name(others.at, others.count, name) >= 0;
+    const char *guess = spelt_right ? NULL : fnc_close_name(arena, name, others);
+    return fnc_fail_at(err, key->at, "nothing uses '%s'; %s",
+                       strchr(key->text, '[') ? key->text : name,
                        guess ? guess : "use it, or remove it");
 }
 
-bool fnc_check_used(FncArena *arena, const FncSources *sources, FncError *err) {
+bool fnc_check_used(const FncFront *front, const FncSources *sources, FncError *err) {
+    FncArena *arena = front->arena;
     /* An included file may offer values and layers that a model has no need of. */
     static const struct {
         const char *name;
@@ -55,7 +68,7 @@ bool fnc_check_used(FncArena *arena, const FncSources *sources, FncError *err) {
         if (!section) continue;
         FNC_EACH(item, section->items)
             if ((sections[i].in_includes || item->key->at.file == sources->root->at.file) &&
-                !is_mentioned(sources, item->key, name_in(arena, item->key)))
+                !is_mentioned(front, sources, item->key, name_in(arena, item->key)))
                 return fail_unused(arena, section, item->key, err);
     }
     return true;
