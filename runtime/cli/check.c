@@ -91,6 +91,9 @@ static bool run_check(Cli *cli, Check *check) {
         FNC_TRY(fnc_interpret_trial(cli->arena, &check->compiled, fnc_run_geometry(check->run),
                                     &trial, &slope_error, cli->err));
     }
+    const FncTensor *loss = fnc_tensor_named(&trial, "loss");
+    if (loss && loss->rows * loss->width == 1)
+        put_number(cli->result, "expected_loss", *loss->values);
     FncMismatches found = {0};
     if (fnc_run_trial(cli->arena, check->c, &trial, &found, cli->err))
         return report(cli, check, found, slope_error);

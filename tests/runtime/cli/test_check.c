@@ -1,8 +1,9 @@
 /* fnc check on both designs, and that it can fail. */
 #include "tests/runtime/cli/program.h"
 
-static void assert_passes(Scratch *s, const char *model, const char *target, const char *precision,
-                          bool pushforward) {
+/* Returns the loss in fp64. */
+static double assert_passes(Scratch *s, const char *model, const char *target,
+                            const char *precision, bool pushforward) {
     const char *out = fnc(s, 0, "check", model, "--target", target, "--precision", precision,
                           "--json", pushforward ? "--pushforward" : NULL)
                           .out;
@@ -10,11 +11,13 @@ static void assert_passes(Scratch *s, const char *model, const char *target, con
     assert_true(number_at(s, out, "worst_error") <= (fnc_same(precision, "fp32") ? 1e-4 : 3e-2));
     assert_true(number_at(s, out, "finite_difference_error") <= 1e-4);
     assert_true(number_at(s, out, "errors/gradient.gas_head.weight") > 0);
+    return number_at(s, out, "expected_loss");
 }
 
+/* The losses pin the model files. Change them only after checking against tests/peer. */
 static void the_designs_pass_on_the_cpu(void **state) {
-    assert_passes(*state, MODELS "halo.yaml", "cpu", "fp32", false);
-    assert_passes(*state, MODELS "m3.yaml", "cpu", "bf16", true);
+    assert_near(assert_passes(*state, MODELS "halo.yaml", "cpu", "fp32", false), 0.5992218, 3e-7);
+    assert_near(assert_passes(*state, MODELS "m3.yaml", "cpu", "bf16", true), 0.5802007, 3e-7);
 }
 
 static void the_designs_pass_on_cuda(void **state) {
