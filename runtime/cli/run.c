@@ -76,8 +76,8 @@ static bool read_inputs(Job *job) {
     if (job->brief) suit_to_few_steps(recipe, job->stored.overrides);
     const char *sample = FNC_MODELS_DIR "/sample.h5";
     if (!paths.count)
-        fprintf(stderr, "No data given, so this is a brief run on the bundled sample, %s.\n",
-                sample);
+        fprintf(stderr, "No data given, so this is a %srun on the bundled sample, %s.\n",
+                recipe->steps <= SAMPLE_STEPS_GPU ? "brief " : "", sample);
     return open_data(job, paths.count ? paths : (FncNames){&sample, 1}, job->compiled.window + 1,
                      &job->trainer.data) &&
            open_data(job, cli->args.validate, 2, &job->validation);
@@ -183,8 +183,8 @@ static bool report_errors(Job *job, FncSeries *series, json_t *results) {
     json_array_append_new(
         results, json_pack("{so so}", "run", fnc_json_text(series->path), "fields", fields));
     fprintf(cli->out, "\nErrors on %s%s, in transformed units:\n%-18s %10s %12s %14s\n",
-            series->path, job->validation.count ? "" : " (training data)", "field", "one step",
-            "persistence", "rollout VRMSE");
+            series->path, job->validation.count || !job->trainer.step ? "" : " (training data)",
+            "field", "one step", "persistence", "rollout VRMSE");
     FNC_EACH(error, errors) {
         const char *name = fnc_format(cli->arena, "%s.%s", error->state, error->field);
         json_t *field = json_object();
@@ -219,7 +219,10 @@ static bool run_job(Job *job) {
 
     json_t *results = json_array();
     json_object_set_new(cli->result, "errors", results);
-    FncDataset judged = job->validation.count ? job->validation : (FncDataset){trainer->data.at, 1};
+    FncDataset judged =
+        job->validation.count
+            ? job->validation
+            : (FncDataset){trainer->data.at, trainer->step ? 1 : trainer->data.count};
     FNC_EACH(series, judged) FNC_TRY(report_errors(job, series, results));
     fprintf(cli->out, "\nLoss on fixed windows: %.4g before, %.4g after.\nCheckpoint: %s\n",
             first_loss, final_loss, in_folder(job, "checkpoint.safetensors"));
