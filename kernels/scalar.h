@@ -70,6 +70,16 @@ FNC_INLINE float fnc_exp(float x) {
 
 FNC_INLINE float fnc_where(float choice, float x, float y) { return choice != 0 ? x : y; }
 
+/* To nearest even. NaN is passed on, as its bits could carry into infinity or zero. */
+FNC_INLINE float fnc_round_bf16(float x) {
+    union {
+        float value;
+        unsigned bits;
+    } y = {x};
+    y.bits = (y.bits + 0x7fffU + (y.bits >> 16 & 1U)) & 0xffff0000U;
+    return x == x ? y.value : x;
+}
+
 FNC_INLINE float fnc_cosh(float x) {
     float e = fnc_exp(fnc_abs(x));
     return 0.5f * (e + fnc_reciprocal(e));

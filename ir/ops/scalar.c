@@ -78,6 +78,12 @@ static FncNode *pow_gradient_of(FncGraph *g, FncNode *y, FncNode *dy, int i) {
     return OP(mul, dy, i ? OP(mul, y, OP(log, A)) : OP(mul, B, OP(pow, A, OP(sub, B, N(1)))));
 }
 
+static double nearest_bf16(double x) {
+    int exponent = 0;
+    double fraction = frexp(x, &exponent);
+    return ldexp(nearbyint(ldexp(fraction, 8)), exponent - 8);
+}
+
 SCALAR(neg, 1, "-$0", -x[0], OP(neg, dy));
 SCALAR(abs, 1, "fnc_abs($0)", fabs(x[0]),
        OP(mul, dy, OP(sub, OP(less, N(0), A), OP(less, A, N(0)))));
@@ -91,6 +97,7 @@ SCALAR(sinh, 1, "fnc_sinh($0)", sinh(x[0]), OP(mul, dy, OP(cosh, A)));
 SCALAR(cosh, 1, "fnc_cosh($0)", cosh(x[0]), OP(mul, dy, OP(sinh, A)));
 SCALAR(asinh, 1, "fnc_asinh($0)", asinh(x[0]),
        OP(mul, dy, OP(rsqrt, OP(add, OP(mul, A, A), N(1)))));
+SCALAR(round_bf16, 1, "fnc_round_bf16($0)", nearest_bf16(x[0]), NULL);
 SCALAR(add, 2, "$0 + $1", x[0] + x[1], dy);
 SCALAR(sub, 2, "$0 - $1", x[0] - x[1], i ? OP(neg, dy) : dy);
 SCALAR(mul, 2, "$0 * $1", x[0] * x[1], product_gradient(g, y, dy, i));

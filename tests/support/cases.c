@@ -27,6 +27,7 @@ static void scalar_ops(FncGraph *g, const Case *c) {
             in[i] = fnc_mul(g, x, random_parameter(g, name, 1, c->in, 1, 0.5));
         }
         if (op == &fnc_op_where) in[0] = FNC_APPLY(g, less, data[0], fnc_number(g, 0));
+        if (op == &fnc_op_round_bf16) in[0] = data[0]; /* any nudge would cross some step */
         expose(g, op->name, fnc_apply(g, op, in));
     }
 }
