@@ -58,7 +58,7 @@ static inline int fnc_transposed_source(const FncNode *node) { return node->attr
 
 typedef enum {
     FNC_CONV_POINTS, /* one tap: a matrix product too wide for a row program */
-    FNC_CONV_GRID,   /* 3^3 taps on cells, with zeros around them */
+    FNC_CONV_GRID,   /* 3^3 taps on cells or on each tile alone, with zeros around them */
     FNC_CONV_PADDED, /* 3^3 taps from padded tiles to tiles */
     FNC_CONV_TILES,  /* the same from tiles in place, with their rims as a third input */
 } FncConvLayout;

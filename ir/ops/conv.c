@@ -13,7 +13,7 @@ static const char *check_operands(FncArena *arena, int layout, FncType x, FncTyp
     if (layout < FNC_CONV_POINTS || layout > FNC_CONV_TILES) return "its layout is unknown";
     int taps = fnc_taps(layout);
     FncSpace in = layout == FNC_CONV_PADDED ? fnc_in_form(y.rows, FNC_FORM_PADDED) : y.rows;
-    bool fits = layout == FNC_CONV_GRID ? y.rows.kind == FNC_SPACE_CELLS : fnc_is_tiled(y.rows);
+    bool fits = fnc_is_tiled(y.rows) || (layout == FNC_CONV_GRID && y.rows.kind == FNC_SPACE_CELLS);
     if (!fnc_same_space(x.rows, in) || (layout != FNC_CONV_POINTS && (!fits || y.rows.form)))
         return fnc_format(
             arena, "rows on %s have no neighbours; convolve corners, a level, nodes or cells",
@@ -86,15 +86,15 @@ static int64_t tap_row(int layout, const FncExtent *extent, int64_t row, int tap
     *in_rim = false;
     if (layout == FNC_CONV_POINTS) return row;
     const int64_t tile_dims[] = {FNC_SIDE, FNC_SIDE, FNC_SIDE};
-    const int64_t *dims = layout == FNC_CONV_GRID ? extent->dims : tile_dims;
+    const int64_t *dims = extent->tiles ? tile_dims : extent->dims;
     int x = (int)(row % dims[0]) + tap % 3 - 1,
         y = (int)(row / dims[0] % dims[1]) + tap / 3 % 3 - 1;
     int z = (int)(row / dims[0] / dims[1] % dims[2]) + tap / 9 - 1;
-    int64_t tile = row / FNC_TILE_ROWS, point = (z * dims[1] + y) * dims[0] + x;
+    int64_t tile = extent->tiles ? row / FNC_TILE_ROWS : 0, point = (z * dims[1] + y) * dims[0] + x;
     if (layout == FNC_CONV_PADDED)
         return ((tile * FNC_PADDED + z + 1) * FNC_PADDED + y + 1) * FNC_PADDED + x + 1;
     bool inside = x >= 0 && x < dims[0] && y >= 0 && y < dims[1] && z >= 0 && z < dims[2];
-    if (layout == FNC_CONV_GRID) return inside ? point : -1;
+    if (layout == FNC_CONV_GRID) return inside ? tile * FNC_TILE_ROWS + point : -1;
     *in_rim = !inside || extent->spare[tile] >= 0;
     if (!inside) return tile * FNC_RIM_ROWS + fnc_rim_row(z, y, x);
     return point +

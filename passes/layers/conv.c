@@ -1,6 +1,6 @@
 /* A 3x3x3 convolution with bias. Grids have zeros around them. Tiles are padded from their
  * neighbours, then from the coarser blocks of `beyond`, and outside the domain with `outside` or
- * two learned fills. */
+ * two learned fills. With rim=false, each tile has zeros around it too. */
 #include "passes/layers/layers.h"
 
 #include <math.h>
@@ -70,14 +70,23 @@ static FncValue lower_conv(FncCall *call) {
     FncNode *x = fnc_rows_arg(call, "x");
     int width = fnc_whole_arg(call, "width", 1, FNC_WIDEST), fan_in = 27 * x->type.width;
     double bound = fnc_number_arg(call, "init") / sqrt(fan_in);
-    bool tiled = fnc_is_tiled(x->type.rows);
+    bool tiled = fnc_is_tiled(x->type.rows), padded = tiled;
     if (!tiled && fnc_has_arg(call, "outside"))
         fnc_fail_arg(call, "outside", "is for tiles; remove it, as cells have zeros around them");
+    if (tiled && fnc_number_arg(call, "rim") == 0) {
+        if (fnc_has_arg(call, "outside") || fnc_has_arg(call, "beyond"))
+            fnc_fail_arg(
+                call, "rim",
+                "is false, so tiles have zeros around them; remove 'outside' and 'beyond'");
+        x = fnc_mul(call->g, x,
+                    fnc_input(call->g, "scene.valid", fnc_shape(x->type.rows, 1), NULL, 0));
+        padded = false;
+    }
     FncNode *weights = fnc_parameter(call, "weight", width, fan_in, 0, bound);
     FncNode *bias = fnc_parameter(call, "bias", 1, width, 0, bound);
-    FncNode *y = fnc_conv(call->g, tiled ? FNC_CONV_PADDED : FNC_CONV_GRID,
-                          tiled ? pad_tiles(call, x) : x, weights, NULL);
+    FncNode *y = fnc_conv(call->g, padded ? FNC_CONV_PADDED : FNC_CONV_GRID,
+                          padded ? pad_tiles(call, x) : x, weights, NULL);
     return fnc_rows_value(fnc_add(call->g, y, bias));
 }
 
-FNC_LAYER(conv, "(x, width, beyond=none, outside=none, init=1)");
+FNC_LAYER(conv, "(x, width, beyond=none, outside=none, init=1, rim=true)");

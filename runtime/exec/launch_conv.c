@@ -24,9 +24,9 @@ static FncConvArgs box_args(const FncBound *bound, const FncTask *task) {
                         fnc_place(bound, operands.y)->memory,
                         1,
                         {y->rows, 1, 1}};
-    if (node->attr.number == FNC_CONV_PADDED) args.batch = y->tiles;
-    for (int i = 0; i < 3 && node->attr.number != FNC_CONV_POINTS; i++)
-        args.dims[i] = node->attr.number == FNC_CONV_GRID ? y->dims[i] : FNC_SIDE;
+    if (node->attr.number == FNC_CONV_POINTS) return args;
+    if (y->tiles) args.batch = y->tiles;
+    for (int i = 0; i < 3; i++) args.dims[i] = y->tiles ? FNC_SIDE : y->dims[i];
     return args;
 }
 

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { PLAIN, FEATURES = 1, TRANSPOSED = 2, EPILOGUE = 4, NEAREST = 8, BEYOND = 16 };
+enum { PLAIN, FEATURES = 1, TRANSPOSED = 2, EPILOGUE = 4, NEAREST = 8, BEYOND = 16, ALONE = 32 };
 
 static bool needs_positive(const FncOp *op, int operand) {
     return operand ? op == &fnc_op_div
@@ -140,9 +140,9 @@ static FncNode *padded_rows(FncGraph *g, const Case *c) {
 static void surround(FncGraph *g, const Case *c) { expose(g, "y", padded_rows(g, c)); }
 
 static void convolve(FncGraph *g, const Case *c) {
-    bool tiled = fnc_is_tiled(c->rows);
-    FncNode *x = tiled ? padded_rows(g, c) : learned_rows(g, "x", c->rows, c->in);
-    FncNode *y = fnc_conv(g, tiled ? FNC_CONV_PADDED : FNC_CONV_GRID, x,
+    bool tiled = fnc_is_tiled(c->rows), padded = tiled && !(c->variant & ALONE);
+    FncNode *x = padded ? padded_rows(g, c) : learned_rows(g, "x", c->rows, c->in);
+    FncNode *y = fnc_conv(g, padded ? FNC_CONV_PADDED : FNC_CONV_GRID, x,
                           random_weights(g, "weights", c->out, 27 * c->in), NULL);
     if (c->variant & EPILOGUE) y = norm_and_gelu(g, y);
     /* Unused rows hold any finite value. */
@@ -208,6 +208,7 @@ const Case cases[] = {
     {"conv_corners_20_32_norm", convolve, ON(CORNERS, 20, 32, NEAREST | EPILOGUE)},
     {"conv_level_32_32_norm", convolve, ON(LEVEL(0.5), 32, 32, BEYOND | FEATURES | EPILOGUE)},
     {"conv_level_13_24", convolve, ON(LEVEL(0.25), 13, 24, PLAIN)},
+    {"conv_alone_13_24", convolve, ON(CORNERS, 13, 24, ALONE)},
     {"conv_nodes_20_32", convolve, ON(NODES(2), 20, 32, PLAIN)},
     {"conv_nodes_32_32_norm", convolve, ON(NODES(1), 32, 32, EPILOGUE)},
     {"conv_cells_13_24", convolve, ON(CELLS(1), 13, 24, PLAIN)},
