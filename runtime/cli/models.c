@@ -79,7 +79,7 @@ bool set_up_compiler(Cli *cli, const FncStoredModel *stored, bool must_run, FncC
     FNC_TRY(choose_target(cli, cli->args.target ? cli->args.target : stored->target, must_run,
                           &machine->target));
     machine->bf16 = stored->precision ? fnc_same(stored->precision, "bf16")
-                                      : machine->target.backend == FNC_CUDA;
+                                      : machine->target.backend == FNC_CUDA && recipe.fp32 == 0;
     machine->library_only = cli->args.conv && fnc_same(cli->args.conv, "cudnn");
     return true;
 }

@@ -15,7 +15,7 @@ static const struct {
     {ENTRY(beta2), 0.98, 0, 0.999999, false},     {ENTRY(epsilon), 1e-8, 1e-30, 1, false},
     {ENTRY(decay), 0.01, 0, 10, false},           {ENTRY(clip), 1, 1e-30, 1e30, false},
     {ENTRY(pushforward_after), 1, 0, 1, false},   {ENTRY(pushforward_steps), 8, 1, 1000, true},
-    {ENTRY(pushforward_rate), 0.5, 0, 10, false},
+    {ENTRY(pushforward_rate), 0.5, 0, 10, false}, {ENTRY(fp32), 0, 0, 1, true},
 };
 
 bool fnc_read_recipe(const FncModel *model, FncRecipe *recipe, FncError *err) {

@@ -7,6 +7,7 @@ typedef struct {
     double steps, window;
     double rate, warmup, final_rate, beta1, beta2, epsilon, decay, clip;
     double pushforward_after, pushforward_steps, pushforward_rate;
+    double fp32;
 } FncRecipe;
 
 /* Checks each entry, and fills in those that the model leaves out. */
