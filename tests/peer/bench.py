@@ -15,7 +15,8 @@ from pathlib import Path
 import torch
 
 import scene as geo
-from firenet import NETWORKS, FireNet, Forcing, State
+from firenet import FireNet, Forcing, State
+from networks import NETWORKS
 
 
 def random_window(scene: geo.Scene, steps: int, device: str, dtype: torch.dtype = torch.float32):

@@ -44,8 +44,8 @@ def short(low: float, high: float, count: int) -> Tensor:
     return (256 * uniform(low, high, count)).round() / 256
 
 
-def random_model(design: str, scene: geo.Scene, device: str, dtype: torch.dtype) -> FireNet:
-    model = FireNet(design, scene, device, dtype)  # PyTorch's default weights, drawn before the cast
+def random_model(design: str, scene: geo.Scene, device: str, dtype: torch.dtype, width: int) -> FireNet:
+    model = FireNet(design, scene, device, dtype, width)  # PyTorch's default weights, drawn before the cast
     ranges = {"scale": (0.6, 1.4), "shift": (-0.3, 0.3), "fill": (-1.0, 1.0)}
     with torch.no_grad():
         for name, parameter in model.named_parameters():

@@ -9,7 +9,8 @@ import torch
 
 import scene as geo
 from bench import random_window
-from firenet import NETWORKS, FireNet
+from firenet import FireNet
+from networks import DESIGNS
 
 DECKS = Path(__file__).resolve().parent.parent / "decks"
 
@@ -56,5 +57,5 @@ if __name__ == "__main__":
         deck = geo.read_deck(DECKS / f"{name}.fds")
         print(f"{name}: {deck.n} corners, {len(deck.face_area)} faces")
         check_operators(deck)
-        for network in NETWORKS:
+        for network in DESIGNS:
             check_gradient(deck, network)

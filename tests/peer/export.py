@@ -17,7 +17,8 @@ from torch import Tensor
 import cases
 import names
 import scene as geo
-from firenet import NETWORKS, FireNet, State
+from firenet import FireNet, State
+from networks import DESIGNS, NETWORKS, WIDTH
 
 SUFFIX = ".safetensors"
 
@@ -78,7 +79,8 @@ def export(path: Path, model: FireNet, window: cases.Window, notes: dict[str, st
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("decks", nargs="+", type=Path, metavar="DECK")
-    parser.add_argument("--design", nargs="+", default=list(NETWORKS), choices=list(NETWORKS))
+    parser.add_argument("--design", nargs="+", default=DESIGNS, choices=list(NETWORKS))
+    parser.add_argument("--width", type=int, default=WIDTH, help="as fnc's --set width=N")
     parser.add_argument("--pushforward", action="store_true", help="start from a state that is not FDS's")
     parser.add_argument("--plain", action="store_true", help="with --pushforward: export both kinds of window")
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
@@ -89,6 +91,8 @@ def parse_arguments() -> argparse.Namespace:
     args.kinds = [False] * (args.plain or not args.pushforward) + [True] * args.pushforward
     if args.out.suffix == SUFFIX and len(args.decks) * len(args.design) * len(args.kinds) > 1:
         parser.error("a file holds one deck, design and kind of window; give -o a folder")
+    if args.width < 1:
+        parser.error("--width must be positive")
     for deck in args.decks:
         if not deck.is_file():
             parser.error(f"{deck}: no such file")
@@ -107,9 +111,10 @@ def main() -> None:
             shutil.copyfile(deck, folder / deck.name)
         for design, pushforward in itertools.product(args.design, args.kinds):
             torch.manual_seed(2 * args.seed + pushforward)
-            model = cases.random_model(design, scene, args.device, getattr(torch, args.dtype))
+            model = cases.random_model(design, scene, args.device, getattr(torch, args.dtype), args.width)
             window = cases.random_window(model, scene, pushforward)
-            path = args.out if one_file else folder / f"{deck.stem}-{design}{'-push' * pushforward}{SUFFIX}"
+            name = f"{deck.stem}-{design}" + f"-{args.width}" * (args.width != WIDTH) + "-push" * pushforward
+            path = args.out if one_file else folder / (name + SUFFIX)
             export(path, model, window, {"deck": deck.name, "design": design})
 
 

@@ -11,10 +11,9 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 import scene as geo
-from networks import WIDTH, Halo, MixedDepth
+from networks import NETWORKS, WIDTH
 from sparse import Operator
 
-NETWORKS = {"halo": Halo, "m3": MixedDepth}
 AMBIENT_K, SIGMA, EMISSIVITY, IGNITION_C = 293.15, 5.670374419e-11, 0.9, 371.0
 RHO, CP = 1.2, 1.0  # kg/m3, kJ/(kg K)
 FREE = -math.inf
@@ -64,11 +63,13 @@ class Fields(nn.Module):
 
 
 class FireNet(nn.Module):
-    def __init__(self, design: str, scene: geo.Scene, device: str, dtype: torch.dtype = torch.float32) -> None:
+    def __init__(
+        self, design: str, scene: geo.Scene, device: str, dtype: torch.dtype = torch.float32, width: int = WIDTH
+    ) -> None:
         super().__init__()
-        self.net = NETWORKS[design](scene, device)
-        self.gas_head = nn.Linear(WIDTH, 9)
-        self.wall_head = nn.ModuleList([nn.Linear(WIDTH + 13, 64), nn.Linear(64, 64), nn.Linear(64, 4)])
+        self.net = NETWORKS[design](scene, device, width)
+        self.gas_head = nn.Linear(width, 9)
+        self.wall_head = nn.ModuleList([nn.Linear(width + 13, 64), nn.Linear(64, 64), nn.Linear(64, 4)])
         self.gas, self.wall = Fields(GAS_DELTA, GAS_FLOOR), Fields(WALL_DELTA, WALL_FLOOR)
         self.to_faces = Operator(scene.face_corners, device)
         self.to_corners = Operator(geo.normalised(scene.face_corners.T @ sp.diags_array(scene.face_area)), device)

@@ -61,23 +61,33 @@ def _trunk(trunk: Trunk) -> Iterator[Entry]:
 
 def _halo(net: Halo) -> Iterator[Entry]:
     for name in ("enc1", "enc2", "dec1", "dec2"):
-        yield from _layer(name, getattr(net, name))
+        yield from _layer(f"{name}.layer" if net.residual and name != "enc1" else name, getattr(net, name))
     yield from _merge("merge", net.merge)
+
+
+def _shared(way: str, layers: nn.ModuleList, paths: dict[int, str]) -> Iterator[Entry]:
+    """`paths` has the levels whose scale and shift are not under the usual name."""
+    for weights, half, layer in zip((way, f"{way}_b"), (".a", ".b") if len(layers) == 2 else ("",), layers):
+        yield from _conv(weights, layer)
+        for level in range(len(layer.norm.scale)):
+            yield from _norm(paths.get(level, f"{way}.{level}{half}"), layer.norm, level)
 
 
 def _mixed_depth(net: MixedDepth) -> Iterator[Entry]:
     yield from _linear("embed.linear", net.embed)
     yield from _norm("embed", net.embed_norm)
-    yield from _conv("enc", net.enc)
-    yield from _conv("dec", net.dec)
+    yield from _shared("enc", net.enc, {3: "enc.3.shared"} if len(net.enc2m) else {})
+    yield from _shared("dec", net.dec, {})
     for level, junction in enumerate(net.junction, 1):
         yield from _linear(f"junction.{level}", junction)
     for level, merge in enumerate(net.merge):
         yield from _merge(f"merge.{level}", merge)
-        yield from _norm("enc.3.shared" if level == 3 else f"enc.{level}", net.enc.norm, level)
-        yield from _norm(f"dec.{level}", net.dec.norm, level)
-    yield from _layer("enc.3", net.enc2m)
-    yield from _layer("dec.3.layer", net.dec2m)
+    own = ("enc.3.a", "enc.3.b", "decoded.a", "decoded.b") if net.wide else ("enc.3", "dec.3.layer")
+    for path, layer in zip(own, [*net.enc2m, *net.dec2m]):
+        yield from _layer(path, layer)
+    if net.wide:
+        yield from _linear("widen", net.widen)
+        yield from _linear("dec.3", net.narrow)
 
 
 def _entries(model: FireNet) -> Iterator[Entry]:

@@ -1,6 +1,8 @@
-"""The halo and mixed-depth (M3) networks: corner inputs in, 32 features a corner out."""
+"""The halo and mixed-depth (M3) networks, and their variants: corner inputs in, features out."""
 
 from __future__ import annotations
+
+from functools import partial
 
 import numpy as np
 import scipy.sparse as sp
@@ -61,6 +63,10 @@ class Layer(nn.Module):
     def tiles(self, halo: Operator, sources: list[Tensor], level: int = 0) -> Tensor:
         return self.padded(halo(torch.cat([*sources, self.fill.to(sources[0].dtype)])), level)
 
+    def alone(self, rows: Tensor) -> Tensor:
+        """With zeros around each tile."""
+        return self(rows.view(-1, geo.SIDE, geo.SIDE, geo.SIDE, rows.shape[1])).reshape(-1, self.conv.out_channels)
+
 
 def stack(*widths: int) -> nn.Sequential:
     return nn.Sequential(*(Layer(a, b) for a, b in zip(widths, widths[1:])))
@@ -82,18 +88,18 @@ def repeat4(x: Tensor, like: Tensor) -> Tensor:
 class Trunk(nn.Module):
     """The dense 4, 16 and 64 m levels."""
 
-    def __init__(self) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.enc4, self.enc16, self.mid64 = stack(WIDTH, 128, 128), stack(128, 256, 256), stack(256, 256, 256)
+        self.enc4, self.enc16, self.mid64 = stack(width, 128, 128), stack(128, 256, 256), stack(256, 256, 256)
         self.merge16, self.dec16, self.up16 = nn.Linear(512, 256), stack(256, 256, 256), nn.Linear(256, 128)
-        self.merge4, self.dec4, self.up4 = nn.Linear(256, 128), stack(128, 128, 128), nn.Linear(128, WIDTH)
+        self.merge4, self.dec4, self.up4 = nn.Linear(256, 128), stack(128, 128, 128), nn.Linear(128, width)
 
     def forward(self, x: Tensor) -> Tensor:
         s4 = self.enc4(x)
         s16 = self.enc16(pool4(s4))
         d16 = self.dec16(self.merge16(torch.cat([s16, repeat4(self.mid64(pool4(s16)), s16)], -1)))
         d4 = self.dec4(self.merge4(torch.cat([s4, repeat4(self.up16(d16), s4)], -1)))
-        return self.up4(d4).reshape(-1, WIDTH)
+        return self.up4(d4).flatten(0, -2)
 
 
 def grid_shape(patch: geo.Patch) -> tuple[int, ...]:
@@ -101,11 +107,17 @@ def grid_shape(patch: geo.Patch) -> tuple[int, ...]:
 
 
 class Halo(nn.Module):
-    def __init__(self, scene: geo.Scene, device: str) -> None:
+    """With `alternate`, every second layer has no halo."""
+
+    def __init__(
+        self, scene: geo.Scene, device: str, width: int, residual: bool = False, alternate: bool = False
+    ) -> None:
         super().__init__()
-        self.enc1 = Layer(DYNAMIC + STATIC, WIDTH)
-        self.enc2, self.dec1, self.dec2 = (Layer(WIDTH, WIDTH, fill=True) for _ in range(3))
-        self.trunk, self.merge = Trunk(), nn.Linear(2 * WIDTH, WIDTH)
+        self.residual = residual
+        self.enc1 = Layer(DYNAMIC + STATIC, width)
+        fills = (not alternate, True, not alternate)
+        self.enc2, self.dec1, self.dec2 = (Layer(width, width, fill=fill) for fill in fills)
+        self.trunk, self.merge = Trunk(width), nn.Linear(2 * width, width)
 
         halo, grid = scene.halo(scene.blocks, scene.blocks, [], scene.phi), scene.dense(4)
         self.halo, self.shape = Operator(halo, device), grid_shape(grid)
@@ -114,23 +126,37 @@ class Halo(nn.Module):
         statics = np.pad(scene.padded_statics(halo), ((0, 0), (0, 4)))
         self.register_buffer("statics", torch.as_tensor(statics), persistent=False)
 
+    def _through(self, layer: Layer, x: Tensor) -> Tensor:
+        y = layer.alone(x) if layer.fill is None else layer.tiles(self.halo, [x])
+        return x + y if self.residual else y
+
     def forward(self, x: Tensor, free_stream: Tensor) -> Tensor:
         slots = self.halo(torch.cat([x, free_stream.expand(2, -1)]).to(compute_dtype(x)))
         x = self.enc1.padded(torch.cat([slots, self.statics.to(slots.dtype)], 1))
-        skip = self.enc2.tiles(self.halo, [x])
+        skip = self._through(self.enc2, x)
         up = self.unpool(self.trunk(self.pool(skip).view(self.shape)))
-        x = self.dec1.tiles(self.halo, [self.merge(torch.cat([skip, up], 1))])
-        return self.dec2.tiles(self.halo, [x])
+        x = self._through(self.dec1, self.merge(torch.cat([skip, up], 1)))
+        return self._through(self.dec2, x)
 
 
 class MixedDepth(nn.Module):
-    def __init__(self, scene: geo.Scene, device: str) -> None:
+    """Each way has `shared` layers on every level and `own` more at 2 m. A `wide` 2 m level runs only its own."""
+
+    def __init__(
+        self, scene: geo.Scene, device: str, width: int, shared: int = 1, own: int = 1, wide: bool = False
+    ) -> None:
         super().__init__()
-        self.embed, self.embed_norm = nn.Linear(DYNAMIC + STATIC, WIDTH), Norm(WIDTH)
-        self.enc, self.dec = (Layer(WIDTH, WIDTH, levels=4, fill=True) for _ in range(2))
-        self.enc2m, self.dec2m, self.trunk = Layer(WIDTH, WIDTH), Layer(WIDTH, WIDTH), Trunk()
-        self.junction = nn.ModuleList(nn.Linear(WIDTH, WIDTH) for _ in range(3))
-        self.merge = nn.ModuleList(nn.Linear(2 * WIDTH, WIDTH) for _ in range(4))
+        self.wide, coarse, levels = wide, 2 * width if wide else width, 3 if wide else 4
+        self.embed, self.embed_norm = nn.Linear(DYNAMIC + STATIC, width), Norm(width)
+        self.enc, self.dec = (
+            nn.ModuleList(Layer(width, width, levels, fill=True) for _ in range(shared)) for _ in range(2)
+        )
+        self.enc2m, self.dec2m = (stack(*[coarse] * (own + 1)) for _ in range(2))
+        self.trunk = Trunk(coarse)
+        self.junction = nn.ModuleList(nn.Linear(width, n) for n in (width, width, coarse))
+        self.merge = nn.ModuleList(nn.Linear(2 * n, n) for n in (width, width, width, coarse))
+        if wide:
+            self.widen, self.narrow = nn.Linear(width, coarse), nn.Linear(coarse, width)
         self.register_buffer("statics", torch.as_tensor(scene.statics), persistent=False)
         self._build_operators(scene, device)
 
@@ -165,22 +191,48 @@ class MixedDepth(nn.Module):
         self.unpool.append(Operator(geo.unpool(geo.points_of(tiles), [grid2], n2, clamp=True), device))
         self.unpool.append(Operator(geo.unpool(points, [grid4], grid4.dims.prod(), clamp=True), device))
 
+    def _on_tiles(self, layers: nn.ModuleList, level: int, parts: list[Tensor], beyond: list[Tensor]) -> Tensor:
+        for layer in layers:
+            parts = [layer.tiles(self.halo[level], [*parts, *beyond], level)]
+        return parts[0]
+
+    def _on_grid(self, layers: nn.ModuleList, x: Tensor) -> Tensor:
+        for layer in [] if self.wide else layers:
+            x = layer(x, 3)
+        return x
+
     def forward(self, x: Tensor, free_stream: Tensor) -> Tensor:
         waiting = self.embed_norm(self.embed(torch.cat([x, self.statics], 1))).split(self.native)
         skips: list[Tensor] = []
         for i in range(3):
             pooled = [self.junction[i - 1](self.pool[i](skips[-1]))] if i else []
-            skips.append(self.enc.tiles(self.halo[i], [waiting[i], *pooled, *waiting[i + 1 :]], i))
+            skips.append(self._on_tiles(self.enc, i, [waiting[i], *pooled], list(waiting[i + 1 :])))
 
-        x = torch.where(self.is_pooled, self.junction[2](self.pool[3](skips[2])), self.enter(waiting[3]))
-        skip = self.enc2m(self.enc(x.view(self.shape), 3))
+        native = self.enter(self.widen(waiting[3]) if self.wide else waiting[3])
+        x = torch.where(self.is_pooled, self.junction[2](self.pool[3](skips[2])), native)
+        skip = self.enc2m(self._on_grid(self.enc, x.view(self.shape)))
         up = self.unpool[4](self.trunk(channels_last(lambda t: F.avg_pool3d(t, 3, 2), skip)))
         x = self.merge[3](torch.cat([skip, up.view(self.shape)], -1))
-        x = self.dec(self.dec2m(x), 3).reshape(-1, WIDTH)
+        x = self._on_grid(self.dec, self.dec2m(x)).flatten(0, -2)
+        if self.wide:
+            x = self.narrow(x)
 
         done = [self.leave(x)]
         for i in (2, 1, 0):
             x = self.merge[i](torch.cat([skips[i], self.unpool[i + 1](x)], 1))
-            x = self.dec.tiles(self.halo[i], [x, *done], i)
+            x = self._on_tiles(self.dec, i, [x], done)
             done.insert(0, x[: self.native[i]])
         return torch.cat(done)
+
+
+# Under the names of the model files.
+NETWORKS = {
+    "halo": Halo,
+    "halo-residual": partial(Halo, residual=True),
+    "halo-alternate": partial(Halo, alternate=True),
+    "m3": MixedDepth,
+    "m3-literal": partial(MixedDepth, own=0),
+    "m3-two-layers": partial(MixedDepth, shared=2, own=0),
+    "m3-wide": partial(MixedDepth, own=2, wide=True),
+}
+DESIGNS = ["halo", "m3"]
