@@ -57,13 +57,14 @@ static bool input_fits(const FncGraph *g, const FncNode *input) {
 
 static bool node_fits(const FncGraph *g, const FncNode *node) {
     const FncOp *op = node->op;
-    if (node->type.dtype != FNC_F32 || node->type.rows.kind == FNC_SPACE_SPILL ||
-        node->type.rows.form == FNC_FORM_RIM)
+    if (op != fnc_op_named(op->name) || node->type.dtype != FNC_F32 ||
+        node->type.rows.kind == FNC_SPACE_SPILL || node->type.rows.form == FNC_FORM_RIM)
         return false;
     if (op == &fnc_op_resample) return fnc_transposed_source(node) < 0;
     if (op == &fnc_op_input) return input_fits(g, node);
     if (op == &fnc_op_conv)
-        return node->attr.number != FNC_CONV_TILES && node->in[1]->op == &fnc_op_input &&
+        return node->attr.number != FNC_CONV_TILES &&
+               (node->in[1]->op == &fnc_op_input || node->in[1]->op == &fnc_op_constant) &&
                node->in[1]->type.width == fnc_taps(node->attr.number) * node->in[0]->type.width;
     return op->gradient || op == &fnc_op_constant || op == &fnc_op_detach;
 }
@@ -73,8 +74,8 @@ bool fnc_check_model(const FncModel *model, FncError *err) {
     FncType number = fnc_shape(FNC_ONE, 1);
     FNC_EACH(node, g->nodes)
         if (!node_fits(g, *node))
-            return fnc_fail(err, "%%%d, %s, has no place in a model", (*node)->id,
-                            (*node)->op->name);
+            return fnc_fail_at(err, (*node)->origin.at, "%%%d, %s, has no place in a model",
+                               (*node)->id, (*node)->op->name);
     FNC_EACH(output, g->outputs)
         if (fnc_after(output->name, "report.") && !fnc_same_shape(output->node->type, number))
             return fnc_fail(err, "'%s' is not one number", output->name);
