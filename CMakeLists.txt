@@ -60,6 +60,7 @@ file(GLOB commands CONFIGURE_DEPENDS runtime/cli/*.c)
 list(REMOVE_ITEM sources ${commands} "")
 add_library(fnc_library STATIC ${sources} ${kernel_hosts} ${PROJECT_BINARY_DIR}/embedded.c)
 set_target_properties(fnc_library PROPERTIES OUTPUT_NAME fnc)
+target_compile_definitions(fnc_library PUBLIC FNC_BUILT_IN)
 target_link_libraries(fnc_library PUBLIC ${packages_LINK_LIBRARIES} OpenMP::OpenMP_C
   ${CMAKE_DL_LIBS} m)
 

@@ -78,15 +78,17 @@ const char *fnc_take_name(FncFront *front, const char *wanted) {
     return name;
 }
 
-static FncValue fail_unknown_layer(FncFront *front, const FncExpr *expr) {
+static FncValue fail_unknown_layer(FncFront *front, const char *name, FncLoc at) {
     FncNames known = {0};
     for (int i = front->layers.count - 1; i >= 0; i--)
         FNC_PUSH(front->arena, known, front->layers.at[i].signature->name);
     for (int i = 0; i < fnc_op_count; i++)
         if (fnc_ops[i]->scalar) FNC_PUSH(front->arena, known, fnc_ops[i]->name);
-    return fnc_fail_value(front, expr->at,
-                          fnc_format(front->arena, "unknown layer '%s'; %s", expr->name,
-                                     fnc_suggest(front->arena, expr->name, known.at, known.count)));
+    const char *guess = fnc_close_name(front->arena, name, known);
+    return fnc_fail_value(
+        front, at,
+        fnc_format(front->arena, "unknown layer '%s'; %s", name,
+                   guess ? guess : "see fnc layers, or give the --plugin that has it"));
 }
 
 static void fail_argument(FncFront *front, const FncCall *call, const FncArgument *arg,
@@ -105,11 +107,8 @@ static void fail_argument(FncFront *front, const FncCall *call, const FncArgumen
  */
 static FncCall bind(FncFront *front, const FncLayerType *type, const FncCall *given, FncLoc at) {
     FncCall call = {given->g, front, given->layer, given->name, {0}};
-    FncNames keys = {0};
-    FNC_EACH(part, type->signature->parts) {
-        FNC_PUSH(front->arena, keys, (*part)->key ? (*part)->key : (*part)->name);
-        FNC_PUSH(front->arena, call.args, (FncArgument){0});
-    }
+    FncNames keys = fnc_signature_keys(front->arena, type->signature);
+    for (int i = 0; i < keys.count; i++) FNC_PUSH(front->arena, call.args, (FncArgument){0});
     int unnamed = 0;
     FNC_EACH(arg, given->args) {
         int place = arg->key ? fnc_find_name(keys.at, keys.count, arg->key) : unnamed++;
@@ -167,7 +166,7 @@ FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const c
         expr->kind == FNC_EXPR_CALL ? fnc_find_layer(front, expr->name) : NULL;
     const FncOp *op = fnc_op_named(expr->name);
     if (expr->kind == FNC_EXPR_CALL && !type && !(op && op->scalar))
-        return fail_unknown_layer(front, expr);
+        return fail_unknown_layer(front, expr->name, expr->at);
 
     FncCall call = {.g = front->g, .front = front, .layer = expr->name, .name = path};
     if (!outermost) call.name = fnc_format(front->arena, "%s.%s", path, expr->name);
@@ -188,4 +187,27 @@ FncValue fnc_call(FncFront *front, FncScope *scope, const FncExpr *expr, const c
         type->built_in ? type->built_in->lower(&call) : call_defined(front, type, &call, expr->at);
     if (call.name != own_name) front->taken = taken;
     return result;
+}
+
+/* The first of its name, so that what a model or a plugin replaces does not change other layers. */
+static const FncLayerType *find_original(const FncFront *front, const char *name) {
+    FNC_EACH(type, front->layers)
+        if (type->built_in && fnc_same(type->signature->name, name)) return type;
+    return NULL;
+}
+
+FncValue fnc_use_layer(FncCall *outer, const char *layer, const char *part, const FncValue *args,
+                       int count) {
+    FncFront *front = outer->front;
+    FncOrigin origin = front->g->origin;
+    const FncLayerType *type = find_original(front, layer);
+    if (!type) return fail_unknown_layer(front, layer, origin.at);
+    FncCall call = {.g = front->g, .front = front, .layer = layer, .name = outer->name};
+    if (part) call.name = fnc_format(front->arena, "%s.%s", outer->name, part);
+    for (int i = 0; i < count; i++)
+        FNC_PUSH(front->arena, call.args, (FncArgument){NULL, args[i], origin.at});
+    call = bind(front, type, &call, origin.at);
+    if (front->g->failed) return fnc_fail_value(front, origin.at, "");
+    front->g->origin = origin;
+    return type->built_in->lower(&call);
 }

@@ -1,7 +1,6 @@
 /* The sections of a model file -> definitions, not yet evaluated. */
 #include "ir/front/scope.h"
 
-#include <assert.h>
 #include <math.h>
 
 typedef struct {
@@ -85,21 +84,9 @@ static bool declare_section(Declarer *d, FncDefinitions *list, const FncYaml *ma
 }
 
 static bool declare_layer(Declarer *d, const FncYamlItem *item) {
-    FncLayerType type = {.signature = fnc_parse_expr(d->arena, item->key, d->err)};
+    FncLayerType type = {.signature = fnc_parse_signature(d->arena, item->key, d->err)};
     FNC_TRY(type.signature);
-    bool good = type.signature->kind == FNC_EXPR_CALL;
-    FNC_EACH(part, type.signature->parts)
-        good = good && ((*part)->key || (*part)->kind == FNC_EXPR_NAME);
-    if (!good)
-        return fnc_fail_at(d->err, item->key->at,
-                           "expected a layer's signature; write one such as block(x, width=32)");
-    FncNames keys = {0};
-    FNC_EACH(part, type.signature->parts) {
-        const char *key = (*part)->key ? (*part)->key : (*part)->name;
-        if (fnc_find_name(keys.at, keys.count, key) >= 0)
-            return fnc_fail_at(d->err, (*part)->at, "duplicate argument '%s'; rename one", key);
-        FNC_PUSH(d->arena, keys, key);
-    }
+    FncNames keys = fnc_signature_keys(d->arena, type.signature);
     if (item->value->kind == FNC_YAML_MAP) {
         FNC_TRY(declare_section(d, &type.body, item->value, FNC_DEFINES_VALUE, ""));
         FNC_EACH(local, type.body)
@@ -217,14 +204,15 @@ static bool apply_override(Declarer *d, const char *text) {
                        fnc_suggest(d->arena, name, settable.at, settable.count));
 }
 
-static void add_built_ins(Declarer *d, FncLayers layers) {
+static bool add_built_ins(Declarer *d, FncLayers layers) {
     FNC_EACH(layer, layers) {
         FncLayerType type = {
-            fnc_parse_expr(d->arena, &(FncYaml){.text = (*layer)->signature}, d->err),
+            fnc_parse_signature(d->arena, &(FncYaml){.text = (*layer)->signature}, d->err),
             .built_in = *layer};
-        assert(type.signature && type.signature->kind == FNC_EXPR_CALL);
+        FNC_TRY(type.signature);
         FNC_PUSH(d->arena, d->front->layers, type);
     }
+    return true;
 }
 
 static const struct {
@@ -246,16 +234,13 @@ bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncName
     static const char *const keys[] = {"include", "settings", "state",    "forcing",
                                        "layers",  "values",   "next",     "loss",
                                        "report",  "controls", "training", "pushforward"};
-    static const FncLayer *const own[] = {&fnc_layer_transform, &fnc_layer_physical,
-                                          &fnc_layer_replace};
     Declarer *d = &(Declarer){front, front->arena, err};
     FncDefinitions *list = &front->model.definitions;
     const FncYaml *states = fnc_yaml_get(root, "state"), *types = fnc_yaml_get(root, "layers");
     FNC_TRY(check_keys(d, root, "section", keys, FNC_COUNT(keys)));
     FNC_TRY(check_map(d, states, "heat: {space: corners, ...}") &&
             check_map(d, types, "block(x): gelu(x)"));
-    add_built_ins(d, (FncLayers){own, FNC_COUNT(own)});
-    add_built_ins(d, layers);
+    FNC_TRY(add_built_ins(d, layers));
     if (types)
         FNC_EACH(item, types->items) FNC_TRY(declare_layer(d, item));
     if (states)

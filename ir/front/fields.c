@@ -142,7 +142,7 @@ static FncValue lower_replace(FncCall *call) {
     return x;
 }
 
-const FncLayer fnc_layer_transform = {.signature = "transform(field, x)", .lower = lower_transform};
-const FncLayer fnc_layer_physical = {.signature = "physical(x)", .lower = lower_physical};
-const FncLayer fnc_layer_replace = {
-    .signature = "replace(fields)", .lower = lower_replace, .variadic = true};
+FNC_LAYER(transform, "(field, x)", "`x` through that field's transform.");
+FNC_LAYER(physical, "(x)", "A state or a field in physical units.");
+FNC_LAYER(replace, "(fields)", "A state with some fields changed, as in `replace(air, T=0)`.",
+          .variadic = true);

@@ -133,5 +133,6 @@ bool fnc_read_model(FncArena *arena, const char *path, FncLayers layers, FncName
     check_dependences(&front);
     check_loss_teaches(&front);
     model->graph = fnc_rewrite(front.g, NULL, NULL);
-    return fnc_verify(model->graph, err) && fnc_check_used(&front, &sources, err);
+    return fnc_verify(model->graph, err) && fnc_check_model(model, err) &&
+           fnc_check_used(&front, &sources, err);
 }

@@ -2,7 +2,6 @@
 
 #include "ir/model.h"
 
-#include <assert.h>
 #include <float.h>
 #include <math.h>
 
@@ -32,11 +31,11 @@ FncNode *fnc_as_rows(FncGraph *g, FncValue value, FncLoc at) {
 }
 
 const FncArgument *fnc_arg(FncCall *call, const char *key) {
-    int i = 0;
-    while (i < call->args.count && !(call->args.at[i].key && fnc_same(call->args.at[i].key, key)))
-        i++;
-    assert(i < call->args.count && "a layer reads only the arguments of its signature");
-    return &call->args.at[i];
+    static const FncArgument absent = {0};
+    FNC_EACH(arg, call->args)
+        if (arg->key && fnc_same(arg->key, key)) return arg;
+    fnc_graph_fail(call->g, "%s: its code reads '%s'; add that to its signature", call->layer, key);
+    return &absent;
 }
 
 void fnc_fail_arg(FncCall *call, const char *key, const char *fault) {

@@ -3,6 +3,7 @@
  */
 #pragma once
 
+#include "ir/base/record.h"
 #include "ir/ops/build.h"
 
 typedef struct FncState FncState;
@@ -38,8 +39,16 @@ typedef struct {
 typedef struct {
     const char *signature; /* as in a model file: "linear(x, width, init=none)" */
     FncValue (*lower)(FncCall *call);
-    bool variadic; /* further arguments follow those of the signature */
+    const char *summary; /* for fnc layers and the manual, with `code` as in Markdown */
+    const char *weights; /* their names, likewise; NULL if it has none */
+    bool variadic;       /* further arguments follow those of the signature */
 } FncLayer;
+
+/* FNC_LAYER(name, "(x, gain=1)", "What it does.") defines the record of a layer whose rewrite is
+ * the function lower_NAME. Other members may follow, as in .weights = "`scale`". */
+#define FNC_LAYER(name, arguments, ...)                                                            \
+    FNC_RECORD(FncLayer, layer, name) = {                                                          \
+        .signature = #name arguments, .lower = lower_##name, .summary = __VA_ARGS__}
 
 typedef struct {
     const FncLayer *const *at;
@@ -78,6 +87,14 @@ void fnc_fail_arg(FncCall *call, const char *key, const char *fault);
 /* This use's weights called `name`, which start uniform within `bound` of `centre`. */
 FncNode *fnc_parameter(FncCall *call, const char *name, int rows, int width, double centre,
                        double bound);
+
+/* Calls another layer that is written in C, with its arguments in order. Its weights are named
+ * after this use and then `part`, which may be NULL. */
+FncValue fnc_use_layer(FncCall *outer, const char *layer, const char *part, const FncValue *args,
+                       int count);
+#define FNC_USE(call, layer, part, ...)                                                            \
+    fnc_use_layer(call, #layer, part, (FncValue[]){__VA_ARGS__},                                   \
+                  FNC_COUNT(((FncValue[]){__VA_ARGS__})))
 
 /* The input of that name, which must have this shape wherever it is used. */
 FncNode *fnc_shared_input(FncGraph *g, const char *name, FncType type, const double *values,

@@ -1,8 +1,8 @@
 /* What the front end's files share: definitions, and their evaluation on demand. */
 #pragma once
 
-#include "ir/front/expr.h"
 #include "ir/front/front.h"
+#include "ir/front/signature.h"
 
 typedef struct {
     const char *name;
@@ -127,4 +127,3 @@ FncNode *fnc_state_valid(FncFront *front, const FncState *state);
 FncValue fnc_transform(FncFront *front, const FncField *field, FncValue x);
 double fnc_floor_of(FncFront *front, const FncField *field); /* transformed; -infinity if none */
 void fnc_check_field(FncFront *front, const FncField *field);
-extern const FncLayer fnc_layer_transform, fnc_layer_physical, fnc_layer_replace;

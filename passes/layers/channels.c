@@ -27,8 +27,8 @@ static FncValue lower_width(FncCall *call) {
     return fnc_number_value(fnc_rows_arg(call, "x")->type.width);
 }
 
-const FncLayer fnc_layer_concat = {
-    .signature = "concat(x)", .lower = lower_concat, .variadic = true};
-FNC_LAYER(slice, "(x, first, count=1)");
-FNC_LAYER(zeros, "(width)");
-FNC_LAYER(width, "(x)");
+FNC_LAYER(concat, "(x)", "The channels of its arguments, or of a list, side by side.",
+          .variadic = true);
+FNC_LAYER(slice, "(x, first, count=1)", "`count` channels from `first`, counted from 0.");
+FNC_LAYER(zeros, "(width)", "One row of zeros.");
+FNC_LAYER(width, "(x)", "The number of channels.");

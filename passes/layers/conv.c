@@ -89,4 +89,10 @@ static FncValue lower_conv(FncCall *call) {
     return fnc_rows_value(fnc_add(call->g, y, bias));
 }
 
-FNC_LAYER(conv, "(x, width, beyond=none, outside=none, init=1, rim=true)");
+FNC_LAYER(
+    conv, "(x, width, beyond=none, outside=none, init=1, rim=true)",
+    "A 3³ convolution with bias, on tiles or cells; it starts as `linear` does. `beyond` lists the "
+    "coarser sources for a level's padding. `outside` lists values side by side, to use outside "
+    "the domain in place of learned fills. With `rim=false` each tile has zeros around it.",
+    .weights = "`weight`, `bias`; on corners and levels with a rim and without `outside`, also "
+               "`open` and `ground`");

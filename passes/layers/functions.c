@@ -76,11 +76,11 @@ static FncValue lower_straight_through(FncCall *call) {
     return like_x(call, fnc_add(g, value, fnc_sub(g, through, fnc_detach(g, through))));
 }
 
-FNC_LAYER(gelu, "(x)");
-FNC_LAYER(silu, "(x)");
-FNC_LAYER(sigmoid, "(x)");
-FNC_LAYER(relu, "(x)");
-FNC_LAYER(huber, "(x, delta=1)");
-FNC_LAYER(log2, "(x)");
-FNC_LAYER(detach, "(x)");
-FNC_LAYER(straight_through, "(x, through)");
+FNC_LAYER(gelu, "(x)", "GELU, in its tanh form.");
+FNC_LAYER(silu, "(x)", "x sigmoid(x).");
+FNC_LAYER(sigmoid, "(x)", "1 / (1 + exp(-x)).");
+FNC_LAYER(relu, "(x)", "max(x, 0).");
+FNC_LAYER(huber, "(x, delta=1)", "x²/2 within `delta` of 0, and linear beyond.");
+FNC_LAYER(log2, "(x)", "The logarithm to base 2.");
+FNC_LAYER(detach, "(x)", "`x`, with no gradient.");
+FNC_LAYER(straight_through, "(x, through)", "The value of `x`, with the gradient of `through`.");

@@ -21,4 +21,7 @@ static FncValue lower_linear(FncCall *call) {
     return fnc_rows_value(y);
 }
 
-FNC_LAYER(linear, "(x, width, init=1)");
+FNC_LAYER(linear, "(x, width, init=1)",
+          "A 1×1 with bias; a list `x` acts as its concatenation. It starts uniform within `init` "
+          "/ √fan-in of 0, as in PyTorch.",
+          .weights = "`bias`, and `weight` or `weight.0`, `weight.1`, …");

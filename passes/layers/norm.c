@@ -16,4 +16,4 @@ static FncValue lower_norm(FncCall *call) {
     return fnc_rows_value(fnc_add(g, fnc_mul(g, fnc_mul(g, centred, inverse), scale), shift));
 }
 
-FNC_LAYER(norm, "(x, epsilon=1e-5)");
+FNC_LAYER(norm, "(x, epsilon=1e-5)", "LayerNorm over channels.", .weights = "`scale`, `shift`");

@@ -7,4 +7,6 @@ static FncValue lower_parameter(FncCall *call) {
                                         fnc_number_arg(call, "spread")));
 }
 
-FNC_LAYER(parameter, "(width, start=0, spread=0)");
+FNC_LAYER(parameter, "(width, start=0, spread=0)",
+          "One learned row, which starts uniform within `spread` of `start`.",
+          .weights = "`value`");

@@ -48,8 +48,10 @@ static FncValue lower_average(FncCall *call) {
     return result;
 }
 
-FNC_LAYER(sum, "(x)");
-FNC_LAYER(mean, "(x, weight=1)");
-FNC_LAYER(channel_sum, "(x)");
-FNC_LAYER(channel_mean, "(x)");
-FNC_LAYER(average, "(x, weight=1)");
+FNC_LAYER(sum, "(x)", "One row: the sum over used rows.");
+FNC_LAYER(mean, "(x, weight=1)",
+          "One number: the mean over channels and weighted rows; 0 if there are none.");
+FNC_LAYER(channel_sum, "(x)", "One channel: the sum along each row.");
+FNC_LAYER(channel_mean, "(x)", "One channel: the mean along each row.");
+FNC_LAYER(average, "(x, weight=1)",
+          "One row: the weighted mean over all rows and steps of the training runs.");

@@ -19,8 +19,9 @@ static FncValue lower_repeat(FncCall *call) { return resample(call, FNC_RULE_REP
 static FncValue lower_join(FncCall *call) { return resample(call, FNC_RULE_JOIN); }
 static FncValue lower_integrate(FncCall *call) { return resample(call, FNC_RULE_INTEGRATE); }
 
-FNC_LAYER(pool, "(x, onto)");
-FNC_LAYER(unpool, "(x, onto)");
-FNC_LAYER(repeat, "(x, onto)");
-FNC_LAYER(join, "(x, onto)");
-FNC_LAYER(integrate, "(x, onto)");
+FNC_LAYER(pool, "(x, onto)",
+          "The mean of `x` around each row of a coarser space; also corners to faces, and back.");
+FNC_LAYER(unpool, "(x, onto)", "Trilinear interpolation from a grid or a level.");
+FNC_LAYER(repeat, "(x, onto)", "Each cell takes the coarser cell that holds it.");
+FNC_LAYER(join, "(x, onto)", "Each row is copied from whichever of the list `x` holds it.");
+FNC_LAYER(integrate, "(x, onto)", "From corners to cells: the sum of `x` times open volume.");

@@ -36,10 +36,12 @@ static FncValue named_input(FncCall *call, const char *source) {
 static FncValue lower_scene(FncCall *call) { return named_input(call, "scene"); }
 static FncValue lower_data(FncCall *call) { return named_input(call, "data"); }
 
-FNC_LAYER(cells, "(size)");
-FNC_LAYER(nodes, "(size)");
-FNC_LAYER(level, "(size)");
-FNC_LAYER(pooled, "(of)");
-FNC_LAYER(space, "(x)");
-FNC_LAYER(scene, "(what, on)");
-FNC_LAYER(data, "(what, on=one)");
+FNC_LAYER(cells, "(size)", "A space: the centres of a dense grid of `size` metres.");
+FNC_LAYER(nodes, "(size)", "A space: one lattice of `size` metres, stored as tiles.");
+FNC_LAYER(level, "(size)",
+          "A space: the blocks with cells of `size` metres, then tiles over the finer ones.");
+FNC_LAYER(pooled, "(of)",
+          "A space: the part of a level, or of nodes, that finer blocks are pooled onto.");
+FNC_LAYER(space, "(x)", "The space of `x`'s rows.");
+FNC_LAYER(scene, "(what, on)", "One channel that the geometry gives, such as `'height'`.");
+FNC_LAYER(data, "(what, on=one)", "One quantity of the data, for `forcing` and `replay`.");
