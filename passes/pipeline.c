@@ -32,14 +32,49 @@ FncNames fnc_pass_names(FncArena *arena, bool all) {
     return names;
 }
 
+FncNames fnc_pass_points(FncArena *arena) {
+    FncNames names = {0};
+    for (int i = 0; i < FNC_COUNT(pipeline) && pipeline[i].run; i++)
+        if (fnc_find_name(names.at, names.count, pipeline[i].name) < 0)
+            FNC_PUSH(arena, names, pipeline[i].name);
+    return names;
+}
+
+static void dump(const FncGraph *g, const FncOptions *options, const char *name) {
+    if (options->dump_after && fnc_same(options->dump_after, name))
+        fnc_print_graph(options->dump, g);
+}
+
+static bool keeps_outputs(const FncGraph *old, const FncGraph *g, FncError *err) {
+    FNC_EACH(output, old->outputs) {
+        const FncNode *node = fnc_output_named(g, output->name);
+        if (!node || !fnc_same_shape(node->type, output->node->type))
+            return fnc_fail(err, "the output '%s' is lost, or has another shape", output->name);
+    }
+    return true;
+}
+
+static bool run_added(const FncAddedPass *pass, FncGraph **now, const FncOptions *options,
+                      FncError *err) {
+    FncGraph *g = fnc_pass_enabled(options, pass->name) ? pass->run(*now, &options->machine) : *now;
+    if (!g) return fnc_fail(err, "the pass '%s' returned no graph", pass->name);
+    if (!fnc_verify(g, err) || !keeps_outputs(*now, g, err))
+        return fnc_fail(err, "%s\nnote: after the pass '%s'", err->text, pass->name);
+    *now = fnc_rewrite(g, NULL, NULL);
+    dump(*now, options, pass->name);
+    return true;
+}
+
 FncGraph *fnc_run_passes(const FncGraph *g, const FncOptions *options, FncError *err) {
     FncGraph *now = fnc_rewrite(g, NULL, NULL);
     for (int i = 0; i < FNC_COUNT(pipeline) && pipeline[i].run; i++) {
         if (!pipeline[i].optional || fnc_pass_enabled(options, pipeline[i].name))
             now = fnc_rewrite(pipeline[i].run(now, &options->machine), NULL, NULL);
         if (!fnc_verify(now, err)) return NULL;
-        if (options->dump_after && fnc_same(options->dump_after, pipeline[i].name))
-            fnc_print_graph(options->dump, now);
+        dump(now, options, pipeline[i].name);
+        FNC_EACH(pass, options->added)
+            if (fnc_same((*pass)->after, pipeline[i].name) && !run_added(*pass, &now, options, err))
+                return NULL;
     }
     return now;
 }
