@@ -12,7 +12,8 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
 endif()
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g") # without NDEBUG: asserts stay on
-add_compile_options(-Wall -Wextra -Werror)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON) # the library's objects also make libfnc.so
+add_compile_options(-Wall -Wextra -Werror -fno-semantic-interposition)
 add_compile_definitions(_GNU_SOURCE)
 include_directories(${PROJECT_SOURCE_DIR})
 if(FNC_SANITIZE)
@@ -64,21 +65,57 @@ target_compile_definitions(fnc_library PUBLIC FNC_BUILT_IN)
 target_link_libraries(fnc_library PUBLIC ${packages_LINK_LIBRARIES} OpenMP::OpenMP_C
   ${CMAKE_DL_LIBS} m)
 
-if(commands)
-  add_executable(fnc ${commands})
-  target_link_libraries(fnc PRIVATE fnc_library)
-  target_compile_definitions(fnc PRIVATE
-    FNC_VERSION="${PROJECT_VERSION}" FNC_MODELS_DIR="${FNC_RUN_ROOT}/models")
-endif()
+add_executable(fnc ${commands})
+target_link_libraries(fnc PRIVATE fnc_library)
+target_compile_definitions(fnc PRIVATE FNC_MODELS_DIR="${FNC_RUN_ROOT}/models")
+target_include_directories(fnc PRIVATE ${PROJECT_BINARY_DIR}/include/fnc)
+# Plugins call the program's own functions.
+target_link_options(fnc PRIVATE LINKER:--dynamic-list=${PROJECT_SOURCE_DIR}/runtime/cli/exports.list)
+
+# The headers for plugins, with all that they include, are copied to include/fnc. They are part of
+# the version that a plugin must match, since a struct may change between releases too.
+
+set(pending passes/layers/layers.h passes/pass.h)
+while(pending)
+  list(POP_FRONT pending header)
+  if(NOT header IN_LIST public_headers AND EXISTS ${PROJECT_SOURCE_DIR}/${header})
+    list(APPEND public_headers ${header})
+    configure_file(${header} include/fnc/${header} COPYONLY)
+    file(SHA256 ${PROJECT_SOURCE_DIR}/${header} digest)
+    string(SHA256 headers_digest "${headers_digest}${digest}")
+    file(STRINGS ${header} included REGEX "^#include \"")
+    list(TRANSFORM included REPLACE "#include \"([^\"]*)\".*" "\\1")
+    list(APPEND pending ${included})
+  endif()
+endwhile()
+string(SUBSTRING ${headers_digest} 0 8 headers_digest)
+configure_file(runtime/fnc_version.h.in include/fnc/fnc_version.h @ONLY)
+
+include(GNUInstallDirs)
+file(RELATIVE_PATH pkgconfig_to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
+  ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+configure_file(runtime/fnc.pc.in fnc.pc @ONLY)
+install(TARGETS fnc)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/include/fnc TYPE INCLUDE)
+install(FILES ${PROJECT_BINARY_DIR}/fnc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+# The examples, built as a user builds them.
+
+foreach(name squeeze_excite inverse_root)
+  add_library(${name} MODULE docs/examples/${name}.c)
+  set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY examples
+    INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/include/fnc)
+endforeach()
 
 # Tests: tests/a/b/test_c.c is the CTest test a/b/c and the program tests/a_b_c.
 
 enable_testing()
-file(RELATIVE_PATH program ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/fnc)
+file(RELATIVE_PATH build ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR})
 add_library(fnc_testing INTERFACE)
 target_link_libraries(fnc_testing INTERFACE fnc_library PkgConfig::cmocka)
 target_compile_definitions(fnc_testing INTERFACE
-  FNC_SOURCE_DIR="${FNC_RUN_ROOT}" FNC_PROGRAM="${FNC_RUN_ROOT}/${program}")
+  FNC_SOURCE_DIR="${FNC_RUN_ROOT}" FNC_BUILD_DIR="${FNC_RUN_ROOT}/${build}"
+  FNC_PROGRAM="${FNC_RUN_ROOT}/${build}/fnc")
 
 # NVIDIA's headers serve only to check our own declarations against.
 foreach(header cuda nvrtc cudnn)

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "ir/front/layer.h"
 #include "runtime/data/json.h"
 #include "runtime/data/model_file.h"
 #include "runtime/data/run.h"
@@ -10,15 +11,17 @@
 /* The command line. An option that was not given is NULL, false or -1. */
 typedef struct {
     FncNames files;
-    FncNames set, disable, decks, validate;
+    FncNames set, disable, plugins, decks, validate;
     const char *out, *target, *precision, *conv, *emit, *program, *dump_after, *init, *against;
     double steps, seed, threads, repeats, first, last, tolerance;
-    bool json, compact, no_ground_strip, profile, pushforward;
+    bool json, markdown, compact, no_ground_strip, profile, pushforward;
 } Args;
 
 typedef struct {
     FncArena *arena;
     Args args;
+    FncLayers layers; /* the built-in ones, then those of plugins */
+    FncAddedPasses passes;
     json_t *result; /* printed with --json, also on failure if it has anything in it */
     FILE *out;      /* for the result in words; discards them with --json */
     FncError *err;
@@ -36,16 +39,22 @@ typedef struct {
 } Command;
 
 extern const Command compile_command, run_command, prep_command, bench_command, check_command,
-    inspect_command;
+    inspect_command, layers_command;
 
-#define MODEL_OPTIONS " target precision conv set disable "
+#define MODEL_OPTIONS " target precision conv set disable plugin "
 
 /* options.c. False after printing what is wrong, or the help (then *status is 0). */
 bool parse_options(const Command *command, int argc, char **argv, FncArena *arena, Args *args,
                    int *status);
 
+/* plugins.c */
+bool load_plugins(Cli *cli);
+FncNames pass_names(const Cli *cli, bool all); /* fnc_pass_names, and those of plugins */
+
 /* models.c */
+bool is_yaml_path(const char *path);
 bool is_model_path(const char *path);
+const char *find_model(Cli *cli, const char *path); /* a bare name may be a bundled model's */
 /* From YAML, a compiled model or a checkpoint, with the command line's choices on top. */
 bool load_model(Cli *cli, const char *path, FncStoredModel *stored);
 /* All but the kernels. With `must_run`, the target is one that this machine has. */

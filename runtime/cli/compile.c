@@ -5,7 +5,7 @@
 /* --emit and --dump-after. Without --program, the IR and its picture are the model's own graph. */
 static bool print_program(Cli *cli, FncCompiled *compiled) {
     const Args *args = &cli->args;
-    FncNames passes = fnc_pass_names(cli->arena, true);
+    FncNames passes = pass_names(cli, true);
     if (args->dump_after && fnc_find_name(passes.at, passes.count, args->dump_after) < 0)
         return fail_usage(cli, "--dump-after: unknown pass '%s'; %s", args->dump_after,
                           fnc_suggest(cli->arena, args->dump_after, passes.at, passes.count));
@@ -60,6 +60,10 @@ static bool compile(Cli *cli) {
     FNC_TRY(fnc_make_folders(fnc_path_beside(cli->arena, path, "."), cli->err) &&
             fnc_write_file(path, text, strlen(text), cli->err));
     remember_model(path);
+    if (cli->passes.count)
+        fprintf(stderr,
+                "note: %s does not keep a plugin's passes; to run with them, give --plugin again\n",
+                path);
 
     const char *target = target_name(cli->arena, compiled.options.machine.target);
     double seconds = fnc_now() - start;

@@ -1,9 +1,12 @@
 #include "runtime/cli/cli.h"
 
+#include "fnc_version.h"
+
 #include <signal.h>
 
 static const Command *const commands[] = {&compile_command, &run_command,   &prep_command,
-                                          &bench_command,   &check_command, &inspect_command};
+                                          &bench_command,   &check_command, &inspect_command,
+                                          &layers_command};
 
 static void print_usage(FILE *out) {
     fputs("fnc compiles and trains neural surrogates of FDS.\n\nUsage: fnc COMMAND [OPTIONS]\n\n",
@@ -22,7 +25,7 @@ static int run(const Command *command, int argc, char **argv, FncArena *arena) {
     FncText unwanted;
     cli.out = cli.args.json ? fnc_text_open(&unwanted) : stdout;
     cli.result = json_object();
-    bool good = command->run(&cli);
+    bool good = load_plugins(&cli) && command->run(&cli);
     if (cli.args.json) {
         fnc_text_close(&unwanted, arena);
         if (!good) put_text(cli.result, "error", err.text);

@@ -1,7 +1,6 @@
 /* From a path and the command line to a model and its compiler. */
 #include "ir/base/file.h"
 #include "ir/front/front.h"
-#include "passes/layers/layers.h"
 #include "runtime/cli/cli.h"
 #include "runtime/train/checkpoint.h"
 
@@ -12,22 +11,24 @@
 #define LAST_FOLDER ".fnc"
 #define LAST_FILE LAST_FOLDER "/last"
 
-static bool is_yaml(const char *path) {
+bool is_yaml_path(const char *path) {
     return fnc_ends_with(path, ".yaml") || fnc_ends_with(path, ".yml");
 }
 
 bool is_model_path(const char *path) {
-    return is_yaml(path) || fnc_ends_with(path, ".fnc") || fnc_ends_with(path, ".safetensors");
+    return is_yaml_path(path) || fnc_ends_with(path, ".fnc") || fnc_ends_with(path, ".safetensors");
+}
+
+const char *find_model(Cli *cli, const char *path) {
+    const char *bundled = fnc_format(cli->arena, FNC_MODELS_DIR "/%s.yaml", path);
+    return access(path, F_OK) && !access(bundled, F_OK) ? bundled : path;
 }
 
 static bool read_any_model(Cli *cli, const char *path, FncStoredModel *stored) {
     *stored = (FncStoredModel){.overrides = cli->args.set};
-    if (is_yaml(path) || !is_model_path(path)) {
-        const char *bundled = fnc_format(cli->arena, FNC_MODELS_DIR "/%s.yaml", path);
-        if (access(path, F_OK) && !access(bundled, F_OK)) path = bundled;
-        return fnc_read_model(cli->arena, path, fnc_built_in_layers(), cli->args.set,
+    if (is_yaml_path(path) || !is_model_path(path))
+        return fnc_read_model(cli->arena, find_model(cli, path), cli->layers, cli->args.set,
                               &stored->model, cli->err);
-    }
     if (cli->args.set.count)
         return fail_usage(cli, "%s: is already compiled; give --set to fnc compile", path);
     FncTensorFile file = {0};
@@ -43,7 +44,7 @@ bool load_model(Cli *cli, const char *path, FncStoredModel *stored) {
     if (cli->args.precision) stored->precision = cli->args.precision;
     /* Only the choice of a CPU is kept, so that a model built for a GPU still runs without one. */
     if (cli->args.target) stored->target = fnc_same(cli->args.target, "cpu") ? "cpu" : NULL;
-    FncNames passes = fnc_pass_names(cli->arena, false);
+    FncNames passes = pass_names(cli, false);
     FNC_EACH(name, cli->args.disable) {
         if (fnc_find_name(passes.at, passes.count, *name) < 0)
             return fail_usage(cli, "--disable: '%s' is not an optimisation; %s", *name,
@@ -74,7 +75,7 @@ bool set_up_compiler(Cli *cli, const FncStoredModel *stored, bool must_run, FncC
     *compiled = (FncCompiled){.arena = cli->arena,
                               .model = &stored->model,
                               .window = (int)recipe.window,
-                              .options.disabled = stored->disabled};
+                              .options = {.added = cli->passes, .disabled = stored->disabled}};
     FncMachine *machine = &compiled->options.machine;
     FNC_TRY(choose_target(cli, cli->args.target ? cli->args.target : stored->target, must_run,
                           &machine->target));

@@ -32,6 +32,7 @@ static const Option options[] = {
      "cudnn: use it even where fnc has a kernel of its own", 0, 0},
     {"set", AT(set), LIST, "NAME=VALUE", "change a setting, a control or training.NAME", 0, 0},
     {"disable", AT(disable), LIST, "PASS", "leave out an optimisation", 0, 0},
+    {"plugin", AT(plugins), LIST, "FILE.so", "add its layers and passes", 0, 0},
     {"emit", AT(emit), CHOICE, "ir|cuda|c|dot", "print this, and compile nothing", 0, 0},
     {"dump-after", AT(dump_after), TEXT, "PASS",
      "print the program after a pass, and compile nothing", 0, 0},
@@ -56,6 +57,7 @@ static const Option options[] = {
     {"profile", AT(profile), FLAG, NULL, "also time each kernel", 0, 0},
     {"against", AT(against), TEXT, "FILE", "inputs, weights and results saved from PyTorch", 0, 0},
     {"pushforward", AT(pushforward), FLAG, NULL, "check a pushforward window", 0, 0},
+    {"markdown", AT(markdown), FLAG, NULL, "print the manual's page", 0, 0},
     {"json", AT(json), FLAG, NULL, "print one JSON document", 0, 0},
 };
 enum { COUNT = FNC_COUNT(options), FIRST_CODE = 256 };
