@@ -101,7 +101,7 @@ install(FILES ${PROJECT_BINARY_DIR}/fnc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/p
 
 # The examples, built as a user builds them.
 
-foreach(name squeeze_excite inverse_root)
+foreach(name squeeze_excite merge_exp)
   add_library(${name} MODULE docs/examples/${name}.c)
   set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY examples
     INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/include/fnc)

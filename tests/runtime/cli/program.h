@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #define MODELS FNC_SOURCE_DIR "/models/"
+#define EXAMPLES FNC_SOURCE_DIR "/docs/examples/"
 #define TINY FNC_SOURCE_DIR "/tests/runtime/cli/tiny.yaml"
 static const char tiny[] = TINY;
 
@@ -51,6 +52,11 @@ static inline Printed run_program(Scratch *s, int expected, const char *const *w
 
 /* Fails the test unless the program exits with `status`. */
 #define fnc(s, status, ...) run_program(s, status, (const char *[]){FNC_PROGRAM, __VA_ARGS__, NULL})
+
+/* The same for shell commands, which stop at the first that fails. */
+static inline Printed shell(Scratch *s, int status, const char *commands) {
+    return run_program(s, status, (const char *[]){"/bin/sh", "-ec", commands, NULL});
+}
 
 /* What is at a path such as "results/0/model" in the JSON that is all of `text`, as JSON. */
 static inline const char *json_at(Scratch *s, const char *text, const char *path) {
