@@ -108,7 +108,8 @@ static void fail_argument(FncFront *front, const FncCall *call, const FncArgumen
 static FncCall bind(FncFront *front, const FncLayerType *type, const FncCall *given, FncLoc at) {
     FncCall call = {given->g, front, given->layer, given->name, {0}};
     FncNames keys = fnc_signature_keys(front->arena, type->signature);
-    for (int i = 0; i < keys.count; i++) FNC_PUSH(front->arena, call.args, (FncArgument){0});
+    call.args.at = FNC_NEW(front->arena, FncArgument, keys.count + given->args.count);
+    call.args.count = keys.count;
     int unnamed = 0;
     FNC_EACH(arg, given->args) {
         int place = arg->key ? fnc_find_name(keys.at, keys.count, arg->key) : unnamed++;
@@ -117,7 +118,7 @@ static FncCall bind(FncFront *front, const FncLayerType *type, const FncCall *gi
         else if (place < 0 && arg->key && fnc_same(arg->key, "name"))
             call.name = fnc_text_arg(&(FncCall){call.g, front, call.layer, NULL, {arg, 1}}, "name");
         else if (type->built_in && type->built_in->variadic)
-            FNC_PUSH(front->arena, call.args, *arg);
+            call.args.at[call.args.count++] = *arg;
         else
             fail_argument(front, &call, arg, keys, place);
     }

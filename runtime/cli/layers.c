@@ -105,7 +105,9 @@ static void print_page(Cli *cli, Entries entries) {
     fputs("\n## Scalar ops\n\n"
           "These act element by element, and take their arguments unnamed. `where(a, b, c)` is `b` "
           "where `a`\n"
-          "is not 0, else `c`; if `a` is a known number, they may be values of any kind.\n\n",
+          "is not 0, else `c`; if `a` is a known number, they may be values of any kind.\n"
+          "`round_bf16(x)` is the nearest bf16 number. It has no gradient, and nor have the "
+          "comparisons.\n\n",
           cli->out);
     print_wrapped(cli->out, "", as_code_list(cli->arena, scalar_functions(cli->arena)));
 }
