@@ -11,19 +11,29 @@ static bool lay_out_frames(FncCase *c, FncError *err) {
     return true;
 }
 
-FncCase *fnc_case_new(FncEngine *engine, const FncGeometry *geometry, FncError *err) {
+FncCase *fnc_case_on(FncEngine *engine, FncStage *stage, FncError *err) {
     FncCase *c = fnc_holder_new(engine->held.device, sizeof *c);
     c->engine = engine;
-    c->stage = fnc_stage_new(engine->held.device, geometry, err);
-    if (c->stage && lay_out_frames(c, err)) return c;
+    c->stage = stage;
+    if (lay_out_frames(c, err)) return c;
     fnc_case_free(c);
     return NULL;
+}
+
+FncCase *fnc_case_new(FncEngine *engine, const FncGeometry *geometry, FncError *err) {
+    FncStage *stage = fnc_stage_new(engine->held.device, geometry, err);
+    FncCase *c = stage ? fnc_case_on(engine, stage, err) : NULL;
+    if (c)
+        c->own_stage = stage;
+    else
+        fnc_stage_free(stage);
+    return c;
 }
 
 void fnc_case_free(FncCase *c) {
     if (!c) return;
     for (int kind = 0; kind < FNC_PROGRAM_COUNT; kind++) fnc_bound_free(c->bound[kind]);
-    fnc_stage_free(c->stage);
+    fnc_stage_free(c->own_stage);
     fnc_release(&c->held);
 }
 

@@ -7,7 +7,7 @@
 typedef struct {
     FncHolding held;
     FncEngine *engine;
-    FncStage *stage;
+    FncStage *stage, *own_stage; /* the second is NULL if the stage is borrowed */
     FncLayout frame;
     FncBound *bound[FNC_PROGRAM_COUNT];
     float *spare[2]; /* two frames for a rollout to take turns with */
@@ -15,6 +15,8 @@ typedef struct {
 
 /* The geometry must outlive the case. */
 FncCase *fnc_case_new(FncEngine *engine, const FncGeometry *geometry, FncError *err);
+/* On a stage of the engine's device, which must outlive the case. */
+FncCase *fnc_case_on(FncEngine *engine, FncStage *stage, FncError *err);
 void fnc_case_free(FncCase *c);
 
 /* Zeros, owned by the case. */

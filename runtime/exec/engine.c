@@ -54,9 +54,8 @@ static float *default_controls(FncEngine *engine, int which) {
                          (size_t)engine->control_layout.size * sizeof(float));
 }
 
-FncEngine *fnc_engine_new(const FncCompiled *compiled, int threads, uint64_t seed, FncError *err) {
-    FncDevice *device = fnc_device_open(compiled->options.machine.target.backend, threads, err);
-    if (!device) return NULL;
+FncEngine *fnc_engine_on(FncDevice *device, const FncCompiled *compiled, uint64_t seed,
+                         FncError *err) {
     FncEngine *engine = fnc_holder_new(device, sizeof *engine);
     engine->compiled = compiled;
     engine->parameter_layout = layout_of(engine, "parameter.");
@@ -73,12 +72,22 @@ FncEngine *fnc_engine_new(const FncCompiled *compiled, int threads, uint64_t see
     return NULL;
 }
 
+FncEngine *fnc_engine_new(const FncCompiled *compiled, int threads, uint64_t seed, FncError *err) {
+    FncDevice *device = fnc_device_open(compiled->options.machine.target.backend, threads, err);
+    FncEngine *engine = device ? fnc_engine_on(device, compiled, seed, err) : NULL;
+    if (engine)
+        engine->own_device = device;
+    else
+        fnc_device_close(device);
+    return engine;
+}
+
 void fnc_engine_free(FncEngine *engine) {
     if (!engine) return;
-    FncDevice *device = engine->held.device;
-    if (engine->slab.memory) fnc_device_free(device, engine->slab.memory);
+    FncDevice *own_device = engine->own_device;
+    if (engine->slab.memory) fnc_device_free(engine->held.device, engine->slab.memory);
     fnc_release(&engine->held);
-    fnc_device_close(device);
+    fnc_device_close(own_device);
 }
 
 void fnc_save_parts(FncDevice *device, FncArena *arena, const char *prefix, const FncLayout *layout,

@@ -30,6 +30,7 @@ void fnc_bound_set_parts(FncBound *bound, const char *prefix, const FncLayout *l
 
 typedef struct {
     FncHolding held;
+    FncDevice *own_device; /* NULL if it is borrowed */
     const FncCompiled *compiled;
     FncSlab slab;
     FncLayout parameter_layout, statistic_layout, control_layout;
@@ -40,6 +41,9 @@ typedef struct {
 
 /* Parameters start as the model says, from `seed`. `threads` is for a CPU; 0 takes every core. */
 FncEngine *fnc_engine_new(const FncCompiled *compiled, int threads, uint64_t seed, FncError *err);
+/* The same on a device that outlives it. */
+FncEngine *fnc_engine_on(FncDevice *device, const FncCompiled *compiled, uint64_t seed,
+                         FncError *err);
 void fnc_engine_free(FncEngine *engine);
 
 /* Copies the parts to the host and adds them to `file` as PREFIX.NAME. */
