@@ -20,9 +20,9 @@ static void draw(Drawing *d, const char *prefix, const FncPart *part, double cen
                          part->node->type.width, values});
 }
 
-FncTensorFile fnc_random_trial(FncArena *arena, const FncCase *c, bool pushed, uint64_t seed) {
+FncTensorFile fnc_random_weights(FncArena *arena, const FncEngine *engine, bool pushed,
+                                 uint64_t seed) {
     Drawing d = {.arena = arena, .seed = seed};
-    const FncEngine *engine = c->engine;
     FNC_EACH(part, engine->parameter_layout.parts) {
         const double *start = part->node->attr.values;
         draw(&d, "parameter", part, start[0],
@@ -33,7 +33,12 @@ FncTensorFile fnc_random_trial(FncArena *arena, const FncCase *c, bool pushed, u
         double usual = part->node->attr.values[pushed];
         draw(&d, "control", part, usual != 0 ? usual : 0.1, 0);
     }
-    for (int i = pushed ? -1 : 0; i <= engine->compiled->window; i++)
+    return d.file;
+}
+
+FncTensorFile fnc_random_trial(FncArena *arena, const FncCase *c, bool pushed, uint64_t seed) {
+    Drawing d = {arena, fnc_random_weights(arena, c->engine, pushed, seed), seed};
+    for (int i = pushed ? -1 : 0; i <= c->engine->compiled->window; i++)
         FNC_EACH(part, c->frame.parts)
             draw(&d, i < 0 ? "start" : fnc_format(arena, "frame%d", i), part, 0.55, 0.45);
     return d.file;
@@ -45,18 +50,23 @@ bool fnc_trial_is_pushed(const FncTensorFile *trial) {
     return false;
 }
 
-bool fnc_set_up_trial(FncCase *c, const FncTensorFile *trial, float **start, float **frames,
-                      FncError *err) {
-    FncEngine *engine = c->engine;
-    FncDevice *device = c->held.device;
-    bool pushed = fnc_trial_is_pushed(trial);
+bool fnc_set_weights(FncEngine *engine, const FncTensorFile *trial, FncError *err) {
+    FncDevice *device = engine->held.device;
     engine->version++;
     FNC_TRY(fnc_load_parts(device, "parameter", &engine->parameter_layout, engine->parameters,
                            trial, true, err));
     FNC_TRY(fnc_load_parts(device, "statistic", &engine->statistic_layout, engine->statistics,
                            trial, false, err));
-    FNC_TRY(fnc_load_parts(device, "control", &engine->control_layout, engine->controls[pushed],
-                           trial, false, err));
+    return fnc_load_parts(device, "control", &engine->control_layout,
+                          engine->controls[fnc_trial_is_pushed(trial)], trial, false, err);
+}
+
+bool fnc_set_up_trial(FncCase *c, const FncTensorFile *trial, float **start, float **frames,
+                      FncError *err) {
+    FncEngine *engine = c->engine;
+    FncDevice *device = c->held.device;
+    bool pushed = fnc_trial_is_pushed(trial);
+    FNC_TRY(fnc_set_weights(engine, trial, err));
     *start = NULL;
     for (int i = pushed ? -1 : 0; i <= engine->compiled->window; i++) {
         float **frame = i < 0 ? start : &frames[i];

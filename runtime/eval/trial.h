@@ -4,11 +4,16 @@
 
 #include "runtime/exec/case.h"
 
-/* Random weights, statistics, controls and frames, with nothing left at zero. */
+/* Random weights, statistics and controls, with nothing left at zero; a trial has frames too. */
+FncTensorFile fnc_random_weights(FncArena *arena, const FncEngine *engine, bool pushed,
+                                 uint64_t seed);
 FncTensorFile fnc_random_trial(FncArena *arena, const FncCase *c, bool pushed, uint64_t seed);
 
 /* Whether its window starts from a state of the model's own. */
 bool fnc_trial_is_pushed(const FncTensorFile *trial);
+
+/* Puts a trial's weights, statistics and controls on the device. */
+bool fnc_set_weights(FncEngine *engine, const FncTensorFile *trial, FncError *err);
 
 /* Puts a trial on the device. *start is NULL for a plain window; `frames` gets window + 1 of them.
  */
