@@ -37,6 +37,12 @@ static void describe(FncGpu *gpu) {
     info->target.sm = 10 * attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                       attribute(gpu, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
     info->processors = attribute(gpu, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+    /* Only reports need these, so a driver that lacks them is no failure. */
+    gpu->api.cuDeviceGetAttribute(&info->clock_khz, CU_DEVICE_ATTRIBUTE_CLOCK_RATE, gpu->handle);
+    gpu->api.cuDeviceGetAttribute(&info->memory_khz, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE,
+                                  gpu->handle);
+    gpu->api.cuDeviceGetAttribute(&info->bus_bits, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH,
+                                  gpu->handle);
     gpu->reads_host_memory =
         attribute(gpu, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES);
     if (info->target.sm < OLDEST_SM)

@@ -25,8 +25,9 @@ void fnc_device_close(FncDevice *device);
 typedef struct {
     FncTarget target;
     char name[128];
-    int processors;    /* multiprocessors, or threads */
-    size_t memory;     /* bytes in all */
+    int processors;                      /* multiprocessors, or threads */
+    int clock_khz, memory_khz, bus_bits; /* of a GPU; 0 if unknown */
+    size_t memory;                       /* bytes in all */
     size_t used, peak; /* bytes from fnc_device_alloc; the caller may lower `peak` to `used` */
 } FncDeviceInfo;
 FncDeviceInfo *fnc_device_info(FncDevice *device);
