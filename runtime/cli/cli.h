@@ -13,6 +13,8 @@ typedef struct {
     FncNames files;
     FncNames set, disable, plugins, decks, validate;
     const char *out, *target, *precision, *conv, *emit, *program, *dump_after, *init, *against;
+    const char *plot;
+    bool quick, estimate;
     double steps, seed, threads, repeats, first, last, tolerance;
     bool json, markdown, compact, no_ground_strip, profile, pushforward;
 } Args;
