@@ -9,9 +9,13 @@
 #if __has_include(<cudnn.h>) && __has_include(<cudnn_graph.h>)
 #include <cudnn.h>
 #endif
+#if __has_include(<nvtx3/nvToolsExt.h>)
+#include <nvtx3/nvToolsExt.h>
+#endif
 
 #include "codegen/nvrtc_api.h"
 #include "runtime/device/cudnn_api.h"
+#include "runtime/device/nvtx.h"
 #include "tests/support/devices.h"
 
 /* An enumeration with no negative member is compatible with unsigned, so this match is exact. */
@@ -63,6 +67,15 @@ static void cudnn_matches_its_header(void **state) {
 #endif
 }
 
+static void nvtx_matches_its_header(void **state) {
+    (void)state;
+#ifdef NVTX_VERSION
+    FNC_NVTX_FUNCTIONS(CHECK_FUNCTION)
+#else
+    skip();
+#endif
+}
+
 /* A header's macros may rename a function, so only the library can tell that a symbol exists. The
  * toolkit's stub stands in for the driver. */
 static void the_driver_has_every_symbol(void **state) {
@@ -78,9 +91,8 @@ static void the_driver_has_every_symbol(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cuda_matches_its_header),
-        cmocka_unit_test(nvrtc_matches_its_header),
-        cmocka_unit_test(cudnn_matches_its_header),
+        cmocka_unit_test(cuda_matches_its_header),     cmocka_unit_test(nvrtc_matches_its_header),
+        cmocka_unit_test(cudnn_matches_its_header),    cmocka_unit_test(nvtx_matches_its_header),
         cmocka_unit_test(the_driver_has_every_symbol),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
