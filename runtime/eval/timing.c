@@ -1,21 +1,25 @@
 #include "runtime/eval/timing.h"
 
 #include "ir/base/file.h"
+#include "ir/base/random.h"
 #include "runtime/eval/trial.h"
-#include "runtime/train/optimizer.h"
 
 #include <stdlib.h>
 
 typedef struct {
     FncCase *c;
-    FncOptimizer optimizer;
+    FncOptimizer *optimizer;
     float **frames;
 } Work;
 
-static bool window(Work *work, FncError *err) {
-    FNC_TRY(fnc_case_window(work->c, NULL, work->frames, err));
-    fnc_optimizer_step(&work->optimizer, 1e-5);
+static bool update(Work *work, FncError *err) {
+    (void)err;
+    fnc_optimizer_step(work->optimizer, 1e-5);
     return true;
+}
+
+static bool window(Work *work, FncError *err) {
+    return fnc_case_window(work->c, NULL, work->frames, err) && update(work, err);
 }
 
 static bool step(Work *work, FncError *err) {
@@ -42,24 +46,51 @@ static bool measure(FncArena *arena, Work *work, bool (*once)(Work *, FncError *
     return fnc_device_wait(device, err);
 }
 
-bool fnc_time_case(FncCase *c, const FncRecipe *recipe, int repeats, FncTiming *timing,
+bool fnc_start_timing(FncEngine *engine, FncOptimizer *optimizer, FncError *err) {
+    FncArena scratch = {0};
+    FncRecipe recipe;
+    FncTensorFile weights = fnc_random_weights(&scratch, engine, false, 0);
+    bool good = fnc_set_weights(engine, &weights, err) &&
+                fnc_read_recipe(engine->compiled->model, &recipe, err) &&
+                fnc_optimizer_start(optimizer, engine, &recipe, err);
+    fnc_arena_free(&scratch);
+    return good;
+}
+
+/* Drawing every value would take longer than the timing, so the device repeats a stretch of them.
+ */
+static float *random_frame(FncArena *arena, FncCase *c, uint64_t key) {
+    enum { STRETCH = 65537 }; /* a prime, so that rows and channels do not repeat in step with it */
+    float *frame = fnc_case_new_frame(c), *values = FNC_NEW(arena, float, STRETCH);
+    if (!frame) return NULL;
+    size_t size = (size_t)c->frame.size, done = FNC_MIN(size, STRETCH);
+    for (size_t i = 0; i < done; i++) values[i] = (float)(0.1 + 0.9 * fnc_random(key, i));
+    fnc_device_upload(c->held.device, frame, values, done * sizeof(float));
+    for (; done < size; done *= 2)
+        fnc_device_copy(c->held.device, frame + done, frame,
+                        FNC_MIN(done, size - done) * sizeof(float));
+    return frame;
+}
+
+bool fnc_time_case(FncCase *c, FncOptimizer *optimizer, int repeats, FncTiming *timing,
                    FncError *err) {
-    FncArena arena = {0};
-    Work work = {.c = c, .frames = FNC_NEW(&arena, float *, c->engine->compiled->window + 1)};
     double start = fnc_now();
-    bool good = fnc_case_program(c, FNC_PROGRAM_WINDOW, err);
+    FNC_TRY(fnc_case_program(c, FNC_PROGRAM_WINDOW, err));
     timing->bind_seconds = fnc_now() - start;
-    FncTensorFile trial = good ? fnc_random_trial(&arena, c, false, 0) : (FncTensorFile){0};
-    float *unused = NULL;
-    good = good && fnc_set_up_trial(c, &trial, &unused, work.frames, err) &&
-           fnc_optimizer_start(&work.optimizer, c->engine, recipe, err) &&
-           measure(&arena, &work, window, repeats, &timing->window, err);
+
+    FncArena arena = {0};
+    int frames = c->engine->compiled->window + 1;
+    Work work = {c, optimizer, FNC_NEW(&arena, float *, frames)};
+    for (int i = 0; i < frames; i++) work.frames[i] = random_frame(&arena, c, (uint64_t)i);
+    bool good = fnc_device_wait(c->held.device, err) &&
+                measure(&arena, &work, window, repeats, &timing->window, err);
     timing->peak_bytes = fnc_device_info(c->held.device)->peak;
     /* A skipped update would be quicker than a real one. */
-    if (good && fnc_optimizer_counts(&work.optimizer).skipped)
+    if (good && fnc_optimizer_counts(optimizer).skipped)
         good =
             fnc_fail(err, "the gradient is not finite on random data, so a window cannot be timed");
-    good = good && measure(&arena, &work, step, repeats, &timing->step, err);
+    good = good && measure(&arena, &work, update, 1, &timing->update, err) &&
+           measure(&arena, &work, step, repeats, &timing->step, err);
     fnc_arena_free(&arena);
     return good;
 }

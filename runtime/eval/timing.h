@@ -1,8 +1,8 @@
-/* Times a training window and a rollout step, on random data. */
+/* Times a training window and a rollout step, on random weights and data. */
 #pragma once
 
 #include "runtime/exec/case.h"
-#include "runtime/train/recipe.h"
+#include "runtime/train/optimizer.h"
 
 typedef struct {
     double median, least, most; /* ms */
@@ -11,10 +11,13 @@ typedef struct {
 typedef struct {
     FncTimes window; /* forward, backward, clip and update */
     FncTimes step;
-    size_t
-        peak_bytes; /* of the device's memory: weights, optimizer, frames, the scene and a window */
+    FncTimes update;     /* the window's clip and update alone */
+    size_t peak_bytes;   /* of the device's memory, up to the end of a window */
     double bind_seconds; /* to build the scene's maps and plan a window */
 } FncTiming;
 
-bool fnc_time_case(FncCase *c, const FncRecipe *recipe, int repeats, FncTiming *timing,
+/* Gives an engine random weights and an optimizer, for any number of cases. */
+bool fnc_start_timing(FncEngine *engine, FncOptimizer *optimizer, FncError *err);
+
+bool fnc_time_case(FncCase *c, FncOptimizer *optimizer, int repeats, FncTiming *timing,
                    FncError *err);
