@@ -1,12 +1,10 @@
-/* What a deck says about geometry and forcing, with MULT expanded and names resolved. */
+/* What a deck says about geometry and forcing, with MULT expanded and names resolved.
+ * Lengths are in metres. */
 #pragma once
 
 #include "runtime/fds/namelist.h"
 #include "runtime/fds/ramp.h"
-
-typedef struct {
-    double low[3], high[3]; /* metres */
-} FncBox;
+#include "runtime/scene/box.h"
 
 typedef struct {
     const FncRecord *record;

@@ -24,11 +24,7 @@ static void add_mesh(FncDeck *deck, const FncRecord *record, FncBox box) {
         if (!isnormal(spacing(&mesh, axis)))
             fnc_blame(record->fault, record, "XB has no extent along %c", "xyz"[axis]);
     }
-    if (!deck->meshes.count) deck->domain = box;
-    for (int axis = 0; axis < 3; axis++) {
-        deck->domain.low[axis] = fmin(deck->domain.low[axis], box.low[axis]);
-        deck->domain.high[axis] = fmax(deck->domain.high[axis], box.high[axis]);
-    }
+    deck->domain = deck->meshes.count ? fnc_box_around(deck->domain, box) : box;
     /* Nine digits, so that 0.3 / 3 and 0.1 are one cell size. */
     mesh.h = strtod(fnc_format(deck->arena, "%.9g", spacing(&mesh, 0)), NULL);
     deck->cells += (int64_t)mesh.cells[0] * mesh.cells[1] * mesh.cells[2];

@@ -4,16 +4,16 @@
 
 FncBox fnc_box_around(FncBox a, FncBox b) {
     for (int axis = 0; axis < 3; axis++) {
-        a.lo[axis] = FNC_MIN(a.lo[axis], b.lo[axis]);
-        a.hi[axis] = FNC_MAX(a.hi[axis], b.hi[axis]);
+        a.low[axis] = FNC_MIN(a.low[axis], b.low[axis]);
+        a.high[axis] = FNC_MAX(a.high[axis], b.high[axis]);
     }
     return a;
 }
 
 FncBox fnc_box_shared(FncBox a, FncBox b) {
     for (int axis = 0; axis < 3; axis++) {
-        a.lo[axis] = FNC_MAX(a.lo[axis], b.lo[axis]);
-        a.hi[axis] = FNC_MIN(a.hi[axis], b.hi[axis]);
+        a.low[axis] = FNC_MAX(a.low[axis], b.low[axis]);
+        a.high[axis] = FNC_MIN(a.high[axis], b.high[axis]);
     }
     return a;
 }
@@ -36,9 +36,9 @@ static void split(FncBoxNode *nodes, int count) {
     for (int i = 1; i < count; i++) all = fnc_box_around(all, nodes[i].box);
     int longest = 0;
     for (int axis = 1; axis < 3; axis++)
-        if (all.hi[axis] - all.lo[axis] > all.hi[longest] - all.lo[longest]) longest = axis;
+        if (all.high[axis] - all.low[axis] > all.high[longest] - all.low[longest]) longest = axis;
     for (int i = 0; i < count; i++)
-        nodes[i].key = nodes[i].box.lo[longest] + nodes[i].box.hi[longest];
+        nodes[i].key = nodes[i].box.low[longest] + nodes[i].box.high[longest];
     qsort(nodes, (size_t)count, sizeof *nodes, by_key);
 
     int middle = count / 2;

@@ -4,7 +4,7 @@
 #include "ir/base/arena.h"
 
 typedef struct {
-    double lo[3], hi[3];
+    double low[3], high[3];
 } FncBox;
 
 static inline FncBox fnc_cube(const double centre[3], double side) {
@@ -16,14 +16,14 @@ static inline FncBox fnc_cube(const double centre[3], double side) {
 /* They share at least a point. */
 static inline bool fnc_boxes_meet(const FncBox *a, const FncBox *b) {
     for (int axis = 0; axis < 3; axis++)
-        if (a->lo[axis] > b->hi[axis] || a->hi[axis] < b->lo[axis]) return false;
+        if (a->low[axis] > b->high[axis] || a->high[axis] < b->low[axis]) return false;
     return true;
 }
 
 /* They share some volume. */
 static inline bool fnc_boxes_overlap(const FncBox *a, const FncBox *b) {
     for (int axis = 0; axis < 3; axis++)
-        if (a->lo[axis] >= b->hi[axis] || a->hi[axis] <= b->lo[axis]) return false;
+        if (a->low[axis] >= b->high[axis] || a->high[axis] <= b->low[axis]) return false;
     return true;
 }
 

@@ -80,8 +80,8 @@ static Shares cut_finer_blocks(FncArena *arena, const FncScene *scene, double h)
         for (int step = 0; step < 8; step++) {
             Share share = {.block = b};
             for (int axis = 0; axis < 3; axis++) {
-                double tile = floor((block.lo[axis] - all.lo[axis]) / side) + (step >> axis & 1);
-                share.origin[axis] = all.lo[axis] + tile * side;
+                double tile = floor((block.low[axis] - all.low[axis]) / side) + (step >> axis & 1);
+                share.origin[axis] = all.low[axis] + tile * side;
             }
             FncBox tile = tile_box(share.origin, h);
             share.box = fnc_box_shared(block, tile);
@@ -95,7 +95,7 @@ static Shares cut_finer_blocks(FncArena *arena, const FncScene *scene, double h)
 static double tile_fraction(const Share *share, double h) {
     double fraction = 1;
     for (int axis = 0; axis < 3; axis++)
-        fraction *= (share->box.hi[axis] - share->box.lo[axis]) / (FNC_CELLS * h);
+        fraction *= (share->box.high[axis] - share->box.low[axis]) / (FNC_CELLS * h);
     return fraction;
 }
 
@@ -128,14 +128,14 @@ static bool check_rows(FncSpace space, double rows, FncError *err) {
 
 static bool add_cells(const FncScene *scene, FncSpace space, FncLayout *layout, FncError *err) {
     double h = layout->h, dims[3];
-    for (int axis = 0; axis < 3; axis++) dims[axis] = ceil(scene->box.hi[axis] / h);
+    for (int axis = 0; axis < 3; axis++) dims[axis] = ceil(scene->box.high[axis] / h);
     FNC_TRY(check_rows(space, dims[0] * dims[1] * dims[2], err));
 
     FncPatch *grid = &layout->grid;
     grid->h = h;
     layout->extent.rows = 1;
     for (int axis = 0; axis < 3; axis++) {
-        grid->box.hi[axis] = dims[axis] * h;
+        grid->box.high[axis] = dims[axis] * h;
         grid->origin[axis] = h / 2;
         grid->last[axis] = (int)dims[axis] - 1;
         grid->stride[axis] = (uint32_t)layout->extent.rows;
@@ -149,7 +149,7 @@ static bool add_cells(const FncScene *scene, FncSpace space, FncLayout *layout, 
 static bool add_nodes(FncScene *scene, FncSpace space, FncLayout *layout, FncError *err) {
     double h = layout->h, last[3], tiles[3];
     for (int axis = 0; axis < 3; axis++) {
-        last[axis] = 2 * ceil(scene->box.hi[axis] / (2 * h));
+        last[axis] = 2 * ceil(scene->box.high[axis] / (2 * h));
         tiles[axis] = ceil((last[axis] + 1) / FNC_SIDE);
     }
     FNC_TRY(check_rows(space, tiles[0] * tiles[1] * tiles[2] * FNC_TILE_ROWS, err));
@@ -157,7 +157,7 @@ static bool add_nodes(FncScene *scene, FncSpace space, FncLayout *layout, FncErr
     FncPatch *grid = &layout->grid;
     *grid = (FncPatch){.h = h, .stride = {1, FNC_SIDE, FNC_PLANE}};
     for (int axis = 0; axis < 3; axis++) {
-        grid->box.hi[axis] = last[axis] * h;
+        grid->box.high[axis] = last[axis] * h;
         grid->last[axis] = (int)last[axis];
         grid->jump[axis] = axis ? grid->jump[axis - 1] * (uint32_t)tiles[axis - 1] : FNC_TILE_ROWS;
     }

@@ -26,8 +26,8 @@ typedef struct {
 static Range overlapping(const FncPatch *patch, const FncBox *box) {
     Range range;
     for (int axis = 0; axis < 3; axis++) {
-        range.first[axis] = (int)(lattice_position(patch, axis, box->lo[axis]) + 0.5);
-        range.last[axis] = (int)ceil(lattice_position(patch, axis, box->hi[axis]) - 0.5);
+        range.first[axis] = (int)(lattice_position(patch, axis, box->low[axis]) + 0.5);
+        range.last[axis] = (int)ceil(lattice_position(patch, axis, box->high[axis]) - 0.5);
     }
     return range;
 }
@@ -35,8 +35,8 @@ static Range overlapping(const FncPatch *patch, const FncBox *box) {
 static Range inside(const FncPatch *patch, const FncBox *box, bool closed) {
     Range range;
     for (int axis = 0; axis < 3; axis++) {
-        double lo = lattice_position(patch, axis, box->lo[axis]);
-        double hi = lattice_position(patch, axis, box->hi[axis]);
+        double lo = lattice_position(patch, axis, box->low[axis]);
+        double hi = lattice_position(patch, axis, box->high[axis]);
         range.first[axis] = (int)fmax(ceil(lo), patch->first[axis]);
         range.last[axis] = (int)fmin(closed ? floor(hi) : ceil(hi) - 1, patch->last[axis]);
     }
@@ -59,7 +59,7 @@ FncPatch fnc_tile_patch(const double origin[3], double h, FncBox box) {
 /* The length of a point's cube that lies in `box`. */
 static double overlap(const FncPatch *patch, int axis, int point, const FncBox *box) {
     double lo = patch->origin[axis] + (point - 0.5) * patch->h, hi = lo + patch->h;
-    return FNC_MIN(hi, box->hi[axis]) - FNC_MAX(lo, box->lo[axis]);
+    return FNC_MIN(hi, box->high[axis]) - FNC_MAX(lo, box->low[axis]);
 }
 
 double fnc_patch_volume(const FncPatch *patch, const int point[3]) {

@@ -40,7 +40,7 @@ static void integrate_row(const void *context, const FncPoint *point, FncRow *ro
     FncBox cell = fnc_cube(point->at, point->h);
     /* The last cell also takes the corners on its upper side. */
     for (int axis = 0; axis < 3; axis++)
-        if (point->index[axis] == job->sweep.to->grid.last[axis]) cell.hi[axis] = INFINITY;
+        if (point->index[axis] == job->sweep.to->grid.last[axis]) cell.high[axis] = INFINITY;
     double tick = fnc_metres(job->scene, 1);
     for (int i = 0; i < point->near_count; i++)
         fnc_read_gas(row, point->near[i], &cell, tick * tick * tick);

@@ -53,10 +53,10 @@ static bool place_block(FncScene *scene, int number, FncError *err) {
                         block->h, scene->finest);
     FncBox box;
     for (int axis = 0; axis < 3; axis++) {
-        tile->origin[axis] = box.lo[axis] =
+        tile->origin[axis] = box.low[axis] =
             position_in_ticks((block->origin[axis] - scene->origin[axis]) / scene->finest);
-        box.hi[axis] = box.lo[axis] + block->cells[axis] * tile->h;
-        if (box.hi[axis] > WIDEST_DOMAIN * FNC_TICKS)
+        box.high[axis] = box.low[axis] + block->cells[axis] * tile->h;
+        if (box.high[axis] > WIDEST_DOMAIN * FNC_TICKS)
             return fnc_fail(err, "the domain is more than %.0f of its finest cells (%g m) wide",
                             WIDEST_DOMAIN, scene->finest);
     }

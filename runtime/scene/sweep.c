@@ -100,7 +100,8 @@ static Piece piece_of_tiles(const Plan *plan, int64_t number) {
 static FncBox reach(const Piece *piece) {
     const FncPoint *corner = &piece->corner;
     FncBox box = fnc_cube(corner->at, (corner->tile ? 3 : 1) * corner->h);
-    for (int axis = 0; axis < (corner->tile ? 3 : 1); axis++) box.hi[axis] += FNC_CELLS * corner->h;
+    for (int axis = 0; axis < (corner->tile ? 3 : 1); axis++)
+        box.high[axis] += FNC_CELLS * corner->h;
     return box;
 }
 
@@ -125,8 +126,8 @@ static int64_t visit(const Plan *plan, const Piece *piece, Lists lists, FncSpars
             point.at[axis] = piece->corner.at[axis] + step[axis] * point.h;
         }
         if (i == 0 || step[2] != piece->slots[i - 1].step[2]) {
-            box.lo[2] = point.at[2] - point.h / 2;
-            box.hi[2] = point.at[2] + point.h / 2;
+            box.low[2] = point.at[2] - point.h / 2;
+            box.high[2] = point.at[2] + point.h / 2;
             point.near_count = 0;
             for (int k = 0; k < found; k++) {
                 const FncPatch *patch = &sweep->patches.at[lists.found[k]];
