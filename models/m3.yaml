@@ -7,8 +7,9 @@ layers:
   shared(x, weights, beyond=none): gelu(norm(conv(x, width, beyond=beyond, name=weights)))
 
 values:
+  top: levels - 1
   level[i]: level(finest * 2^i)
-  level[3]: nodes(finest * 8) # the coarsest level is one dense grid
+  level[levels - 1]: nodes(finest * 2^top) # the coarsest level is one dense grid
 
   # Down. Coarser blocks wait, and are read across seams as the pointwise encoder left them.
   embed: gelu(norm(linear(inputs, width)))
@@ -16,13 +17,13 @@ values:
   entering[0]: join(embed, level[0])
   entering[i]: join([embed, junction[i]], level[i])
   enc[i]: shared(entering[i], 'enc', beyond=embed)
-  enc[3]: layer(shared(entering[3], 'enc'), width)
+  enc[levels - 1]: layer(shared(entering[top], 'enc'), width)
 
-  trunk: trunk(pool(enc[3], cells(trunk_size)))
+  trunk: trunk(pool(enc[top], cells(trunk_size)))
 
   # Up. Across seams a level reads the coarser blocks, which are already decoded.
-  merge[3]: linear([enc[3], unpool(trunk, level[3])], width)
+  merge[levels - 1]: linear([enc[top], unpool(trunk, level[top])], width)
   merge[i]: linear([enc[i], unpool(dec[i + 1], level[i])], width)
-  dec[3]: shared(layer(merge[3], width), 'dec')
-  dec[i]: shared(merge[i], 'dec', beyond=dec[i + 1..3])
-  features: join(dec[0..3], corners)
+  dec[levels - 1]: shared(layer(merge[top], width), 'dec')
+  dec[i]: shared(merge[i], 'dec', beyond=dec[i + 1..top])
+  features: join(dec[0..top], corners)

@@ -41,7 +41,7 @@ static bool add(Declarer *d, FncDefinitions *list, FncDefinition made) {
         return fnc_fail_at(d->err, made.at, "'%s' is a built-in name; choose another", made.name);
     FNC_EACH(old, *list)
         if (fnc_same(old->name, made.name) && old->index == made.index &&
-            !old->variable == !made.variable)
+            !old->variable == !made.variable && !old->place && !made.place)
             return fnc_fail_at(d->err, made.at,
                                "duplicate name '%s', also defined at %s:%d; rename one, or define "
                                "it in the same section",
@@ -50,7 +50,7 @@ static bool add(Declarer *d, FncDefinitions *list, FncDefinition made) {
     return true;
 }
 
-/* The key is name, name[3] or name[i]. */
+/* The key is name, name[3], name[i] or name[n - 1]. */
 static bool declare_item(Declarer *d, FncDefinitions *list, const FncYamlItem *item,
                          FncDefines kind, const char *prefix) {
     FncDefinition made = {.kind = kind, .name = item->key->text, .index = -1, .at = item->key->at};
@@ -64,6 +64,8 @@ static bool declare_item(Declarer *d, FncDefinitions *list, const FncYamlItem *i
         else if (index->kind == FNC_EXPR_NUMBER && index->number < 1e6 &&
                  index->number == floor(index->number))
             made.index = (int)index->number;
+        else if (index->kind == FNC_EXPR_OPERATOR && list == &d->front->model.definitions)
+            made.place = index;
         else
             return fnc_fail_at(d->err, index->at,
                                "write a whole number or a name here, as in x[0] or x[i]");
@@ -204,6 +206,30 @@ static bool apply_override(Declarer *d, const char *text) {
                        fnc_suggest(d->arena, name, settable.at, settable.count));
 }
 
+/* Once the settings are final. Of two definitions for one index, the later one counts. */
+static bool place_definitions(Declarer *d) {
+    FncDefinitions *list = &d->front->model.definitions;
+    FNC_EACH(made, *list) {
+        if (!made->place) continue;
+        double index = fnc_evaluate_number(d->front, made->place);
+        if (!(index >= 0 && index < 1e6 && index == floor(index)))
+            return fnc_fail_at(
+                d->err, made->place->at,
+                "this index must be a whole number from 0, worked out from settings");
+        made->index = (int)index;
+    }
+    int kept = 0;
+    FNC_EACH(made, *list) {
+        bool replaced = false;
+        for (const FncDefinition *later = made + 1; later < list->at + list->count; later++)
+            replaced |= made->index >= 0 && later->index == made->index &&
+                        fnc_same(later->name, made->name);
+        if (!replaced) list->at[kept++] = *made;
+    }
+    list->count = kept;
+    return true;
+}
+
 static bool add_built_ins(Declarer *d, FncLayers layers) {
     FNC_EACH(layer, layers) {
         FncLayerType type = {
@@ -258,5 +284,5 @@ bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncName
             optional_expr(d, root, "report", &report));
     front->report = report;
     FNC_EACH(text, overrides) FNC_TRY(apply_override(d, *text));
-    return true;
+    return place_definitions(d);
 }

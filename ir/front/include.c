@@ -21,7 +21,7 @@ enum { SECTIONS = -1 };
 /* What a key defines: a layer whatever its arguments, and a repetition whatever its variable. */
 static const char *identity(FncArena *arena, const char *key) {
     int name = (int)strcspn(key, "[(");
-    bool numbered = key[name] == '[' && isdigit((uint8_t)key[name + 1]);
+    bool numbered = key[name] == '[' && (isdigit((uint8_t)key[name + 1]) || strpbrk(key, "+-*/"));
     return numbered ? key : fnc_format(arena, "%.*s", name + 1, key);
 }
 

@@ -39,6 +39,7 @@ typedef struct {
     const char *name;
     int index;            /* of name[3]; else -1 */
     const char *variable; /* of name[i] */
+    const FncExpr *place; /* of name[n - 1], until the settings give it an index */
     FncLoc at;
     FncExpr *expr;
     const FncState *state;

@@ -27,7 +27,7 @@ static bool is_mentioned(const FncFront *front, const FncSources *sources, const
     bool own_file_only = key->at.file == sources->root->at.file && is_never_read(front, key);
     FNC_EACH(entry, sources->entries) {
         if (entry->key == key || (own_file_only && entry->value->at.file != key->at.file)) continue;
-        const char *arguments = entry->key ? strchr(entry->key->text, '(') : NULL;
+        const char *arguments = entry->key ? strpbrk(entry->key->text, "([") : NULL;
         if ((arguments && has_word(arguments, name)) ||
             (entry->value->text && has_word(entry->value->text, name)))
             return true;

@@ -3,8 +3,9 @@ include: [fields.yaml, trunk.yaml, heads.yaml, loss.yaml, training.yaml]
 
 settings:
   width: 32 # features on each corner
-  finest: 0.25 # m: the smallest cell; the others are 2, 4 and 8 times as large
-  trunk_size: 16 * finest
+  finest: 0.25 # m: the smallest cell
+  levels: 4 # cell sizes, each twice the one before
+  trunk_size: finest * 2^levels
 
 layers:
   layer(x, width, outside=none): gelu(norm(conv(x, width, outside=outside)))

@@ -104,6 +104,18 @@ static void repetition_ends_at_a_numbered_case(void **state) {
     assert_near(loss_of(*state, text, "n=0"), 3 + 1200, 0);
 }
 
+static void a_case_may_be_placed_by_a_setting(void **state) {
+    const char *text = "settings: {n: 3}\n"
+                       "values:\n"
+                       "  f[i]: f[i + 1] * 2\n"
+                       "  f[n - 1]: s.a\n"
+                       "  f[4]: 100 * s.a\n"
+                       "loss: f[0]";
+    assert_near(loss_of(*state, text, NULL), 3 * 4, 0);
+    assert_near(loss_of(*state, text, "n=2"), 3 * 2, 0);
+    assert_near(loss_of(*state, text, "n=5"), 300 * 16, 0);
+}
+
 static void layers_have_defaults_and_locals(void **state) {
     const char *text = "settings: {k: 10}\n"
                        "layers:\n"
@@ -246,6 +258,7 @@ int main(void) {
         SCRATCH_TEST(an_override_may_respell_its_key),
         SCRATCH_TEST(set_reaches_controls_and_training),
         SCRATCH_TEST(repetition_ends_at_a_numbered_case),
+        SCRATCH_TEST(a_case_may_be_placed_by_a_setting),
         SCRATCH_TEST(layers_have_defaults_and_locals),
         SCRATCH_TEST(weights_are_named_by_their_place),
         SCRATCH_TEST(weights_are_shared_only_by_name),
