@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-enum { MOST_FRAMES = 1 << 24, MOST_BLOCKS = FNC_ROW_MASK / FNC_TILE_ROWS, MOST_TAGS = 32 };
+enum { MOST_FRAMES = 1 << 24, MOST_BLOCKS = FNC_ROW_MASK / FNC_TILE_ROWS };
 enum { MOST_FACES = 1 << 26, MOST_SOURCE_ROWS = 1 << 26 };
 
 typedef struct {
@@ -61,29 +61,6 @@ static void *get_columns(FncH5 *h5, const FncColumn *columns, int count, size_t 
     return structs;
 }
 
-static void check_geometry(FncH5 *h5, const FncGeometry *geometry) {
-    if (!geometry->blocks.count) fnc_h5_fail(h5, "has no blocks");
-    if (geometry->tags.count > MOST_TAGS) fnc_h5_fail(h5, "has more than %d tags", MOST_TAGS);
-    for (int b = 0; b < geometry->blocks.count; b++) {
-        const FncBlock *block = &geometry->blocks.at[b];
-        bool good = isfinite(block->h) && block->h > 0 && (!b || block->h >= block[-1].h);
-        for (int axis = 0; axis < 3; axis++)
-            good &= isfinite(block->origin[axis]) && block->cells[axis] >= 1 &&
-                    block->cells[axis] <= FNC_CELLS;
-        if (!good)
-            fnc_h5_fail(h5, "block %d needs 1 to 16 cells a side, no finer than the last block's",
-                        b);
-    }
-    for (int f = 0; f < geometry->faces.count; f++) {
-        const FncFace *face = &geometry->faces.at[f];
-        bool good = face->block >= 0 && face->block < geometry->blocks.count && face->side < 6 &&
-                    isfinite(face->emissivity);
-        for (int axis = 0; good && axis < 3; axis++)
-            good = face->cell[axis] < geometry->blocks.at[face->block].cells[axis];
-        if (!good) fnc_h5_fail(h5, "face %d is not a side of a block's cell with an emissivity", f);
-    }
-}
-
 static void get_geometry(FncH5 *h5, FncGeometry *geometry) {
     FncColumn blocks[FNC_BLOCK_COLUMNS];
     FncColumn faces[FNC_FACE_COLUMNS];
@@ -95,7 +72,8 @@ static void get_geometry(FncH5 *h5, FncGeometry *geometry) {
     geometry->faces.at = get_columns(h5, faces, FNC_FACE_COLUMNS, sizeof(FncFace));
     FncNames tags = get_lines(h5, "/faces/tags", "names");
     FNC_EACH(tag, tags) FNC_PUSH(h5->arena, geometry->tags, *tag);
-    check_geometry(h5, geometry);
+    FncError fault;
+    if (!fnc_check_geometry(geometry, &fault)) fnc_h5_fail(h5, "%s", fault.text);
 }
 
 static void select_faces(Store *store, FncRunOptions options) {

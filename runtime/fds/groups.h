@@ -22,7 +22,6 @@ const FncSurface *fnc_use_surface(FncDeck *deck, const FncRecord *user, const ch
 bool fnc_is_present(FncDeck *deck, const FncRecord *record);
 
 /* The record's XB, once for each copy that its MULT_ID makes; `so_far` counts towards `most`. */
-typedef FNC_LIST(FncBox) FncBoxes;
 FncBoxes fnc_read_boxes(FncDeck *deck, const FncRecord *record, int so_far, int most);
 enum { FNC_MOST_MESHES = 1 << 14, FNC_MOST_BOXES = 1 << 20 };
 

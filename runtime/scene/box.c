@@ -18,6 +18,27 @@ FncBox fnc_box_shared(FncBox a, FncBox b) {
     return a;
 }
 
+FncBox fnc_box_grown(FncBox box, double margin) {
+    for (int axis = 0; axis < 3; axis++) {
+        box.low[axis] -= margin;
+        box.high[axis] += margin;
+    }
+    return box;
+}
+
+int fnc_box_without(FncBox box, FncBox gap, FncBox slabs[6]) {
+    int count = 0;
+    gap = fnc_box_shared(gap, box);
+    for (int axis = 0; axis < 3; axis++) {
+        FncBox below = box, above = box;
+        below.high[axis] = box.low[axis] = gap.low[axis];
+        above.low[axis] = box.high[axis] = gap.high[axis];
+        if (below.low[axis] < below.high[axis]) slabs[count++] = below;
+        if (above.low[axis] < above.high[axis]) slabs[count++] = above;
+    }
+    return count;
+}
+
 /* A balanced tree in an array: the middle of a range is its root, and the halves are subtrees. */
 struct FncBoxNode {
     FncBox box, subtree;

@@ -34,6 +34,13 @@ static inline bool fnc_box_holds(const FncBox *box, const double point[3]) {
 
 FncBox fnc_box_around(FncBox a, FncBox b);
 FncBox fnc_box_shared(FncBox a, FncBox b);
+FncBox fnc_box_grown(FncBox box, double margin);
+
+typedef FNC_LIST(FncBox) FncBoxes;
+
+/* Writes what is left of `box` around a gap that meets it, and returns how many slabs that is:
+ * those on either side along x, then y, then z. */
+int fnc_box_without(FncBox box, FncBox gap, FncBox slabs[6]);
 
 typedef struct FncBoxNode FncBoxNode;
 typedef struct {

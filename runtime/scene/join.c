@@ -3,6 +3,8 @@
 
 #include "ir/base/text.h"
 
+#include <math.h>
+
 /* The first source of a kind, or -1. */
 static int source_of(const FncMap *map, FncSpaceKind kind) {
     for (int k = 0; k < map->count; k++)
@@ -47,15 +49,39 @@ static void corners_row(const void *context, const FncPoint *point, FncRow *row)
     fnc_read_between(row, &of_block[point->tile_number], point->at);
 }
 
+static int levels_from(double finest, double coarsest) {
+    return 1 + (int)lround(log2(coarsest / finest));
+}
+
+/* The bundled models call their smallest cell `finest`, and their number of sizes `levels`. */
+static const char *settings_for(FncMapJob *job, double finest, double coarsest) {
+    int levels = FNC_MAX(levels_from(finest, coarsest), job->map->count);
+    const char *text = fnc_format(&job->scratch, "--set finest=%.9g", finest);
+    if (levels == job->map->count) return text;
+    return fnc_format(&job->scratch, "%s --set levels=%d", text, levels);
+}
+
 static bool no_level_for(FncMapJob *job, int block, FncError *err) {
+    const FncBlock *blocks = job->scene->geometry->blocks.at;
+    double finest = blocks[0].h, coarsest = blocks[job->scene->geometry->blocks.count - 1].h;
+    double lowest = finest, highest = coarsest;
     const char *sizes = "";
-    for (int k = 0; k < job->map->count; k++)
-        sizes =
-            fnc_format(&job->scratch, "%s%s%g", sizes, k ? ", " : "", job->map->from[k].space.size);
+    for (int k = 0; k < job->map->count; k++) {
+        double size = job->map->from[k].space.size;
+        sizes = fnc_format(&job->scratch, "%s%s%g", sizes, k ? ", " : "", size);
+        lowest = fmin(lowest, size);
+        highest = fmax(highest, size);
+    }
+    const char *own = settings_for(job, finest, coarsest);
+    /* Other runs of one training may need the sizes that the model has now. */
+    bool in_step = fabs(remainder(log2(job->map->from[0].space.size / finest), 1)) < 1e-4;
+    const char *both = in_step ? settings_for(job, lowest, highest) : own;
     return fnc_fail(err,
-                    "the scene has cells of %g m, but the model has levels only for %s m; change "
-                    "the model's levels or the meshes",
-                    job->scene->geometry->blocks.at[block].h, sizes);
+                    "the scene has cells of %g m, but the model has levels only for %s m; compile "
+                    "it with %s%s%s",
+                    blocks[block].h, sizes, own,
+                    fnc_same(own, both) ? "" : "\nTo keep the present levels for other runs, use ",
+                    fnc_same(own, both) ? "" : both);
 }
 
 static bool plan_corners(FncMapJob *job, FncError *err) {

@@ -36,7 +36,8 @@ struct FncScene {
     double origin[3], finest; /* metres */
     FncBox box;
     FncTile *blocks;
-    FNC_LIST(FncLayout *) layouts; /* those asked for so far */
+    FNC_LIST(FncBoundary) boundaries; /* in ticks */
+    FNC_LIST(FncLayout *) layouts;    /* those asked for so far */
 };
 
 static inline double fnc_metres(const FncScene *scene, double ticks) {

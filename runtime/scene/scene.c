@@ -1,4 +1,4 @@
-/* Checks a geometry, and makes a tile of each block. */
+/* Makes a tile of each block of a geometry. */
 #include "runtime/scene/layout.h"
 
 #include <math.h>
@@ -6,39 +6,9 @@
 /* In finest cells. Positions in ticks must stay exact in a double. */
 static const double WIDEST_DOMAIN = 0x1p24;
 
-static bool check_blocks(const FncGeometry *geometry, FncError *err) {
-    int count = geometry->blocks.count, most = FNC_ROW_MASK / FNC_TILE_ROWS;
-    if (count < 1 || count > most)
-        return fnc_fail(err, "the scene has %d blocks; it must have from 1 to %d", count, most);
-    for (int b = 0; b < count; b++) {
-        const FncBlock *block = &geometry->blocks.at[b];
-        bool sound = isnormal(block->h) && block->h > 0;
-        for (int axis = 0; axis < 3; axis++)
-            sound &= isfinite(block->origin[axis]) && block->cells[axis] >= 1 &&
-                     block->cells[axis] <= FNC_CELLS;
-        if (!sound)
-            return fnc_fail(err,
-                            "block %d needs a finite origin, a positive cell size and 1 to %d "
-                            "cells on each axis",
-                            b + 1, FNC_CELLS);
-    }
-    return true;
-}
-
-static bool check_faces(const FncGeometry *geometry, FncError *err) {
-    if (geometry->tags.count > 32) return fnc_fail(err, "a scene can have at most 32 surface tags");
-    for (int f = 0; f < geometry->faces.count; f++) {
-        const FncFace *face = &geometry->faces.at[f];
-        bool sound = face->block >= 0 && face->block < geometry->blocks.count && face->side < 6;
-        for (int axis = 0; axis < 3 && sound; axis++)
-            sound = face->cell[axis] < geometry->blocks.at[face->block].cells[axis];
-        if (!sound) return fnc_fail(err, "face %d is not a side of a cell of any block", f + 1);
-    }
-    return true;
-}
-
 /* A position that misses a corner of the finest lattice by rounding alone is moved onto it. */
-static double position_in_ticks(double cells) {
+static double position_in_ticks(const FncScene *scene, int axis, double metres) {
+    double cells = (metres - scene->origin[axis]) / scene->finest;
     return fabs(cells - round(cells)) < 0.005 ? round(cells) * FNC_TICKS : round(cells * FNC_TICKS);
 }
 
@@ -46,16 +16,15 @@ static bool place_block(FncScene *scene, int number, FncError *err) {
     const FncBlock *block = &scene->geometry->blocks.at[number];
     FncTile *tile = &scene->blocks[number];
     *tile = (FncTile){.h = fnc_spacing(scene, block->h), .block = number};
-    if (number && tile->h < tile[-1].h)
-        return fnc_fail(err, "block %d is finer than the one before it", number + 1);
     if (tile->h != round(tile->h))
         return fnc_fail(err, "cells of %g m are not a simple multiple of the finest, of %g m",
                         block->h, scene->finest);
     FncBox box;
-    for (int axis = 0; axis < 3; axis++) {
-        tile->origin[axis] = box.low[axis] =
-            position_in_ticks((block->origin[axis] - scene->origin[axis]) / scene->finest);
-        box.high[axis] = box.low[axis] + block->cells[axis] * tile->h;
+    for (size_t axis = 0; axis < 3; axis++) {
+        tile->origin[axis] = position_in_ticks(scene, (int)axis, block->origin[axis]);
+        box.low[axis] = tile->origin[axis] + round(block->trim[2 * axis] * tile->h);
+        box.high[axis] = tile->origin[axis] + block->cells[axis] * tile->h -
+                         round(block->trim[2 * axis + 1] * tile->h);
         if (box.high[axis] > WIDEST_DOMAIN * FNC_TICKS)
             return fnc_fail(err, "the domain is more than %.0f of its finest cells (%g m) wide",
                             WIDEST_DOMAIN, scene->finest);
@@ -100,6 +69,17 @@ static void find_phi(const FncBlock *block, float *phi) {
             }
 }
 
+static void place_boundaries(FncScene *scene) {
+    FNC_EACH(given, scene->geometry->boundaries) {
+        FncBoundary part = *given;
+        for (int axis = 0; axis < 3; axis++) {
+            part.box.low[axis] = position_in_ticks(scene, axis, given->box.low[axis]);
+            part.box.high[axis] = position_in_ticks(scene, axis, given->box.high[axis]);
+        }
+        FNC_PUSH(&scene->arena, scene->boundaries, part);
+    }
+}
+
 static bool make_tiles(FncScene *scene, FncArena *scratch, FncError *err) {
     const FncBlock *blocks = scene->geometry->blocks.at;
     int count = scene->geometry->blocks.count;
@@ -112,6 +92,7 @@ static bool make_tiles(FncScene *scene, FncArena *scratch, FncError *err) {
     scene->blocks = FNC_NEW(&scene->arena, FncTile, count);
     for (int b = 0; b < count; b++) FNC_TRY(place_block(scene, b, err));
     FNC_TRY(check_overlaps(scene, scratch, err));
+    place_boundaries(scene);
 
     float *phi = FNC_NEW(&scene->arena, float, (int64_t)count *FNC_TILE_ROWS);
 #pragma omp parallel for
@@ -123,7 +104,7 @@ static bool make_tiles(FncScene *scene, FncArena *scratch, FncError *err) {
 }
 
 FncScene *fnc_scene_new(const FncGeometry *geometry, FncError *err) {
-    if (!check_blocks(geometry, err) || !check_faces(geometry, err)) return NULL;
+    if (!fnc_check_geometry(geometry, err)) return NULL;
     FncArena arena = {0}, scratch = {0};
     FncScene *scene = FNC_NEW(&arena, FncScene, 1);
     *scene = (FncScene){.arena = arena, .geometry = geometry};

@@ -20,8 +20,32 @@ static void read_nearest(FncRow *row, int source, const FncPoint *point) {
     fnc_read_row(row, source, point->tile_number, best);
 }
 
-static void read_outside(FncRow *row, const FncMap *map, const FncPoint *point) {
-    FncRole fill = point->at[2] < 0 ? FNC_FROM_GROUND : FNC_FROM_OPEN;
+/* Whether a side of the bounding box is open where it is nearest to a point. */
+static bool is_open(const FncScene *scene, int side, const double at[3]) {
+    FNC_EACH(part, scene->boundaries) {
+        bool holds = part->side == side;
+        for (int axis = 0; axis < 3 && holds; axis++) {
+            double x = FNC_MAX(0, FNC_MIN(at[axis], scene->box.high[axis]));
+            holds = axis == side / 2 || (x >= part->box.low[axis] && x <= part->box.high[axis]);
+        }
+        if (holds) return part->open;
+    }
+    return side != FNC_BELOW;
+}
+
+/* A gap between blocks counts as open air under an open top, and else as solid. */
+static bool is_behind_wall(const FncScene *scene, const double at[3]) {
+    if (fnc_box_holds(&scene->box, at)) return !is_open(scene, FNC_ABOVE, at);
+    for (int side = 0; side < 6; side++) {
+        bool beyond = side % 2 ? at[side / 2] > scene->box.high[side / 2] : at[side / 2] < 0;
+        if (beyond && !is_open(scene, side, at)) return true;
+    }
+    return false;
+}
+
+static void read_outside(FncRow *row, const FncMapJob *job, const FncPoint *point) {
+    const FncMap *map = job->map;
+    FncRole fill = is_behind_wall(job->scene, point->at) ? FNC_FROM_GROUND : FNC_FROM_OPEN;
     for (int k = 1; k < map->count; k++) {
         if (map->from[k].role == fill) fnc_row_add(row, fnc_entry_from(k, 0), 1);
         if (map->from[k].role == FNC_FROM_NEAREST) read_nearest(row, k, point);
@@ -40,7 +64,7 @@ static void surround_row(const void *context, const FncPoint *point, FncRow *row
     else if (fnc_patch_at(point, 0))
         fnc_pool_at(point, point->h, row);
     else
-        read_outside(row, job->map, point);
+        read_outside(row, job, point);
 }
 
 /* The patches are listed finest first, as the blocks are, so the first that holds a point wins. */

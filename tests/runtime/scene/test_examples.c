@@ -181,6 +181,8 @@ static void bad_requests_are_explained(void **state) {
     FncMap map = with(map_of(FNC_RULE_JOIN, CORNERS, LEVEL(0.5)), NODES(1), FNC_FROM_INSIDE);
     assert_false(fnc_scene_map(w->scene, &map, &w->arena, &a, &w->err));
     assert_says(w, "cells of 2 m, but the model has levels only for 0.5, 1 m");
+    assert_says(w, "compile it with --set finest=1\n");
+    assert_says(w, "other runs, use --set finest=0.5 --set levels=3");
 }
 
 static void assert_refused(World *w, const char *words) {
@@ -198,15 +200,18 @@ static void bad_geometry_is_explained(void **state) {
     second->origin[0] = 1e300;
     assert_refused(&w, "wide");
     second->origin[0] = NAN;
-    assert_refused(&w, "block 2 needs");
+    assert_refused(&w, "block 1 needs");
     second->origin[0] = 16;
     second->h = 0.5;
-    assert_refused(&w, "block 2 is finer");
+    assert_refused(&w, "block 1 is finer");
     second->h = 1.2345;
     assert_refused(&w, "not a simple multiple");
     second->h = 1;
+    second->trim[0] = 1;
+    assert_refused(&w, "block 1 needs trims");
+    second->trim[0] = 0;
     FNC_PUSH(&w.arena, w.geometry.faces, (FncFace){.block = 2});
-    assert_refused(&w, "face 1");
+    assert_refused(&w, "face 0");
     close_world(&w);
 }
 
@@ -218,6 +223,30 @@ static void rounded_positions_still_meet(void **state) {
     open_world(&w);
     FncSparse a = build(&w, map_of(FNC_RULE_SURROUND, PADDED(LEVEL(0.2)), LEVEL(0.2)));
     assert_near(weight(a, slot(0, -1, 1, 1), 0, corner(1, 7, 1, 1)), 1, 0);
+    close_world(&w);
+}
+
+static void closed_sides_take_the_ground_fill(void **state) {
+    (void)state;
+    enum { OPEN = 1, GROUND = 2 };
+    World w = {0};
+    add_block(&w, 10, 0, 0, 1);
+    add_block(&w, 26, 0, 0, 1)->cells[1] = 8;
+    FNC_PUSH(&w.arena, w.geometry.boundaries, {{{10, 2, 0}, {10, 4, 3}}, .side = 0, .open = true});
+    FNC_PUSH(&w.arena, w.geometry.boundaries, {{{10, 0, 0}, {10, 16, 16}}, .side = 0});
+    for (int roofed = 0; roofed < 2; roofed++) {
+        if (roofed)
+            FNC_PUSH(&w.arena, w.geometry.boundaries, {{{10, 0, 16}, {42, 16, 16}}, .side = 5});
+        fnc_scene_free(w.scene);
+        open_world(&w);
+        FncSparse a = build(&w, with_fills(map_of(FNC_RULE_SURROUND, PADDED(CORNERS), CORNERS)));
+        assert_near(weight(a, slot(0, -1, 3, 1), OPEN, 0), 1, 0);
+        assert_near(weight(a, slot(0, -1, 3, -1), GROUND, 0), 1, 0);
+        assert_near(weight(a, slot(0, -1, 5, 1), GROUND, 0), 1, 0);
+        assert_near(weight(a, slot(0, 3, -1, 1), OPEN, 0), 1, 0);
+        assert_near(weight(a, slot(0, 3, 3, 17), roofed ? GROUND : OPEN, 0), 1, 0);
+        assert_near(weight(a, slot(1, 3, 9, 3), roofed ? GROUND : OPEN, 0), 1, 0); /* the gap */
+    }
     close_world(&w);
 }
 
@@ -234,6 +263,7 @@ int main(void) {
         ON_SEAM(empty_spaces),
         ON_SEAM(bad_requests_are_explained),
         cmocka_unit_test(bad_geometry_is_explained),
+        cmocka_unit_test(closed_sides_take_the_ground_fill),
         cmocka_unit_test(rounded_positions_still_meet),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
