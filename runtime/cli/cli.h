@@ -13,9 +13,9 @@ typedef struct {
     FncNames files;
     FncNames set, disable, plugins, decks, validate;
     const char *out, *target, *precision, *conv, *emit, *program, *dump_after, *init, *against;
-    const char *plot;
+    const char *plot, *roles;
     bool quick, estimate;
-    double steps, seed, threads, repeats, first, last, tolerance;
+    double steps, seed, threads, jobs, repeats, first, last, tolerance;
     bool json, markdown, compact, no_ground_strip, profile, pushforward;
 } Args;
 
@@ -29,6 +29,10 @@ typedef struct {
     FncError *err;
     bool misused;
 } Cli;
+
+static inline FncRunOptions run_options(const Cli *cli) {
+    return (FncRunOptions){cli->args.no_ground_strip, cli->args.roles};
+}
 
 /* Like fnc_fail, for a command line that is wrong whatever the files hold. It exits with 2. */
 #define fail_usage(cli, ...) ((cli)->misused = true, fnc_fail((cli)->err, __VA_ARGS__))

@@ -18,8 +18,11 @@ static void print_value(FILE *out, const json_t *value) {
         fputs(json_string_value(value), out);
     else if (!json_is_array(value))
         json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(6));
+    /* Sentences, such as notes, get a line each. */
+    const char *first = json_string_value(json_array_get(value, 0));
+    bool lines = first && strstr(first, ": ");
     for (size_t i = 0; i < json_array_size(value); i++) {
-        fputs(i ? ", " : "", out);
+        if (i) fputs(lines ? "\n                 " : ", ", out);
         print_value(out, json_array_get(value, i));
     }
 }

@@ -48,7 +48,7 @@ static bool check_outputs(Cli *cli, FncNames outputs) {
 
 static bool prepare_one(Cli *cli, const char *input, const char *output, json_t *results) {
     const Args *args = &cli->args;
-    FncRun *run = fnc_run_open(input, (FncRunOptions){args->no_ground_strip}, cli->err);
+    FncRun *run = fnc_run_open(input, run_options(cli), cli->err);
     FNC_TRY(run);
     print_notes(run);
     Progress progress = start_progress("frame", 0);

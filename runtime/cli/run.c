@@ -43,8 +43,7 @@ static bool open_data(Job *job, FncNames paths, int fewest_frames, FncDataset *d
             return fail_usage(cli, "%s: is a model and not data; name one model, first", *path);
         FNC_PUSH(cli->arena, *data, (FncSeries){0});
         FncSeries *series = &data->at[data->count - 1];
-        FNC_TRY(fnc_series_open(series, *path, (FncRunOptions){cli->args.no_ground_strip},
-                                fewest_frames, cli->err));
+        FNC_TRY(fnc_series_open(series, *path, run_options(cli), fewest_frames, cli->err));
         print_notes(series->run);
     }
     return true;
@@ -250,6 +249,6 @@ const Command run_command = {
     .summary =
         "Train the last compiled model on FDS runs or prepared files, or briefly on the sample",
     .example = "fnc run m3.fnc run1 run2 run3 --validate run5 --steps 4000 --out first-try",
-    .options = MODEL_OPTIONS "out steps seed validate init threads no-ground-strip ",
+    .options = MODEL_OPTIONS "out steps seed validate init threads no-ground-strip roles ",
     .most_files = INT_MAX,
     .run = run};

@@ -9,7 +9,8 @@
 typedef struct FncRun FncRun;
 
 typedef struct {
-    bool no_ground_strip; /* leave out the ground faces around buildings */
+    bool no_ground_strip; /* leave out the ground faces around buildings, and the points */
+    const char *roles;    /* a YAML mapping; NULL: the roles.yaml beside the deck, if any */
 } FncRunOptions;
 
 /* A deck alone gives a geometry and no frames. */
