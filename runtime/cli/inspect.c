@@ -38,7 +38,7 @@ static bool inspect(Cli *cli) {
         FNC_TRY(load_model(cli, path, &stored));
         put_text(cli->result, "kind", fnc_ends_with(path, ".fnc") ? "compiled model" : "model");
     } else {
-        json_t *description = fnc_describe_data(path, cli->err);
+        json_t *description = fnc_describe_data(path, run_options(cli), cli->err);
         FNC_TRY(description);
         json_object_update_new(cli->result, description);
     }
@@ -50,9 +50,9 @@ static bool inspect(Cli *cli) {
 const Command inspect_command = {
     .name = "inspect",
     .operands = "FILE",
-    .summary = "Describe a deck, an FDS run, a prepared file, a model or a checkpoint",
+    .summary = "Describe a deck, FDS output, a prepared file, a model or a checkpoint",
     .example = "fnc inspect models/sample.h5",
-    .options = " plugin ",
+    .options = " plugin roles ",
     .fewest_files = 1,
     .most_files = 1,
     .run = inspect};

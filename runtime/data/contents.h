@@ -39,6 +39,7 @@ struct FncRun {
     FncNames roles; /* in words: which surface was taken for what */
     FncNames notes;
     const FncDeck *deck; /* NULL for a prepared file */
+    FncError refusal;    /* why a valid deck or run is of no use, or empty */
     double tolerance;    /* of a compact file, else 0 */
 
     /* Where the fields are. */
@@ -48,7 +49,7 @@ struct FncRun {
     float *term; /* room for one field on corners, made on first use */
 };
 
-/* Like fnc_run_open, but a valid deck that fnc cannot use gives a run with only `deck` set. */
+/* Like fnc_run_open, but a valid deck or run that fnc cannot use has a `refusal`. */
 FncRun *fnc_run_load(const char *path, FncRunOptions options, FncError *err);
 
 /* Each fills a run that has only its `path`. */
@@ -59,4 +60,8 @@ bool fnc_load_prepared(FncRun *run, FncRunOptions options, FncError *err);
 static inline int64_t fnc_run_rows(const FncRun *run, bool on_faces) {
     return on_faces ? run->geometry.faces.count
                     : (int64_t)run->geometry.blocks.count * FNC_TILE_ROWS;
+}
+
+static inline FncSpace fnc_space_of(const FncQuantity *field) {
+    return (FncSpace){.kind = field->on_faces ? FNC_SPACE_FACES : FNC_SPACE_CORNERS};
 }

@@ -18,12 +18,26 @@ static inline FncShape fnc_field_shape(bool on_faces, int frames, int blocks, in
 
 /* A member of an array of structs that is stored as a dataset of its own. */
 typedef struct {
-    const char *path;
+    const char *path; /* NULL ends a table's columns */
     hid_t type;
     size_t offset, size;
     FncShape shape;
+    bool optional; /* zeros where a file lacks it */
 } FncColumn;
 
-enum { FNC_BLOCK_COLUMNS = 4, FNC_FACE_COLUMNS = 5 };
-void fnc_block_columns(int blocks, FncColumn columns[FNC_BLOCK_COLUMNS]);
-void fnc_face_columns(int faces, FncColumn columns[FNC_FACE_COLUMNS]);
+/* One of a geometry's arrays. The first column tells a reader its length. */
+typedef struct {
+    const char *group;
+    size_t stride;
+    int most;
+    bool optional; /* empty where a file lacks it */
+    FncColumn columns[6];
+    const void *items;
+    int count;
+} FncTable;
+
+enum { FNC_BLOCK_TABLE, FNC_FACE_TABLE, FNC_BOUNDARY_TABLE, FNC_POINT_TABLE, FNC_TABLES };
+FncTable fnc_geometry_table(const FncGeometry *geometry, int which);
+
+/* A column's values side by side. */
+void *fnc_pack_column(FncArena *arena, const FncTable *table, const FncColumn *column);

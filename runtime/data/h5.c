@@ -1,6 +1,7 @@
 #include "runtime/data/h5.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <stdarg.h>
 
@@ -29,13 +30,17 @@ static void release(hid_t handle) {
     if (handle > 0) H5Idec_ref(handle);
 }
 
+/* HDF5's clean-up crashes on a file that a full disk kept from closing. This must come before any
+ * other use of the library, and merely naming one of its types is a use. */
+__attribute__((constructor)) static void skip_clean_up(void) { H5dont_atexit(); }
+
 void fnc_h5_open(FncH5 *h5, const char *path) {
-    H5dont_atexit(); /* its clean-up crashes on a file that a full disk kept from closing */
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     hid_t access = H5Pcreate(H5P_FILE_ACCESS);
     hid_t creation = H5Pcreate(H5P_FILE_CREATE);
     H5Pset_obj_track_times(creation, false); /* so that one run gives one file, bit for bit */
     H5Pset_libver_bounds(access, H5F_LIBVER_V110, H5F_LIBVER_V110); /* checksums on metadata */
+    H5Pset_fapl_sec2(access);                  /* its handle is a file descriptor */
     H5Pset_cache(access, 0, 0, 0, 0);          /* chunks are read and written whole */
     H5Pset_file_locking(access, false, false); /* files never change, and clusters lack locks */
     errno = 0;
@@ -171,6 +176,12 @@ void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, const voi
     move_frame(h5, dataset, frame, type, values, NULL);
 }
 
+void fnc_h5_start_saving(FncH5 *h5) {
+    void *descriptor = NULL;
+    if (!h5->failed && H5Fget_vfd_handle(h5->file, H5P_DEFAULT, &descriptor) >= 0)
+        sync_file_range(*(int *)descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+}
+
 void fnc_h5_get_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, void *values) {
     move_frame(h5, dataset, frame, type, NULL, values);
 }
@@ -271,11 +282,15 @@ static herr_t add_name(hid_t group, const char *name, const H5L_info_t *info, vo
     return 0;
 }
 
+bool fnc_h5_has(FncH5 *h5, const char *path) {
+    htri_t exists = h5->failed ? 0 : H5Lexists(h5->file, path, H5P_DEFAULT);
+    check(h5, exists, path);
+    return exists > 0;
+}
+
 FncNames fnc_h5_list(FncH5 *h5, const char *group) {
     Listing listing = {.arena = h5->arena};
-    htri_t exists = h5->failed ? 0 : H5Lexists(h5->file, group, H5P_DEFAULT);
-    check(h5, exists, group);
-    if (exists > 0)
+    if (fnc_h5_has(h5, group))
         check(h5,
               H5Literate_by_name(h5->file, group, H5_INDEX_NAME, H5_ITER_INC, NULL, add_name,
                                  &listing, H5P_DEFAULT),

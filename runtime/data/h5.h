@@ -40,12 +40,15 @@ void fnc_h5_put_group(FncH5 *h5, const char *path);
 /* A dataset with a checksummed chunk for each index of its first dimension. */
 hid_t fnc_h5_new_frames(FncH5 *h5, const char *path, hid_t type, FncShape shape, bool compress);
 void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, const void *values);
+/* Has the disk begin on what is written so far, so that the sync at the end is short. */
+void fnc_h5_start_saving(FncH5 *h5);
 
 /* Reading. Results are in the arena, and have the shape asked for even after a failure: zeros. */
 void *fnc_h5_get(FncH5 *h5, const char *path, hid_t type, FncShape shape);
 int fnc_h5_length(FncH5 *h5, const char *path, int most); /* its first dimension */
 const char *fnc_h5_get_text(FncH5 *h5, const char *path, const char *attribute); /* "" if absent */
 double fnc_h5_get_number(FncH5 *h5, const char *path, const char *attribute);    /* NaN if absent */
+bool fnc_h5_has(FncH5 *h5, const char *path);       /* its group must exist */
 FncNames fnc_h5_list(FncH5 *h5, const char *group); /* by name; empty if the group is absent */
 hid_t fnc_h5_open_frames(FncH5 *h5, const char *path, FncShape shape);
 void fnc_h5_get_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, void *values);

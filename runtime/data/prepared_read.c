@@ -1,12 +1,10 @@
 /* Fills a run from a prepared file, which anyone may have written, and so is checked. */
-#include "ir/sparse.h"
 #include "runtime/data/compact.h"
 #include "runtime/data/format.h"
 
 #include <math.h>
 
-enum { MOST_FRAMES = 1 << 24, MOST_BLOCKS = FNC_ROW_MASK / FNC_TILE_ROWS };
-enum { MOST_FACES = 1 << 26, MOST_SOURCE_ROWS = 1 << 26 };
+enum { MOST_FRAMES = 1 << 24, MOST_SOURCE_ROWS = 1 << 26 };
 
 typedef struct {
     hid_t dataset;
@@ -37,8 +35,8 @@ static void get_heading(FncH5 *h5, FncRun *run) {
         fnc_h5_fail(h5, "not a prepared run: it lacks the attribute format='%s'", FNC_FORMAT_NAME);
     double version = fnc_h5_get_number(h5, "/", "version");
     if (version != FNC_FORMAT_VERSION)
-        fnc_h5_fail(h5, "has format version %g, and this fnc reads version %d", version,
-                    FNC_FORMAT_VERSION);
+        fnc_h5_fail(h5, "has format version %g, and this fnc reads version %d%s", version,
+                    FNC_FORMAT_VERSION, version > FNC_FORMAT_VERSION ? "; upgrade fnc" : "");
     run->origin = fnc_h5_get_text(h5, "/", "origin");
     run->roles = get_lines(h5, "/", "roles");
     run->tolerance = fmax(0, fnc_h5_get_number(h5, "/", "tolerance"));
@@ -50,26 +48,27 @@ static void get_heading(FncH5 *h5, FncRun *run) {
     if (!ascending) fnc_h5_fail(h5, "/time must hold ascending times");
 }
 
-static void *get_columns(FncH5 *h5, const FncColumn *columns, int count, size_t stride) {
-    size_t rows = (size_t)columns->shape.dims[0];
-    char *structs = fnc_alloc(h5->arena, rows, stride);
-    for (const FncColumn *column = columns; column < columns + count; column++) {
+static void *get_table(FncH5 *h5, int which, int *count) {
+    FncTable table = fnc_geometry_table(&(FncGeometry){0}, which);
+    if (table.optional && !fnc_h5_has(h5, table.group)) return NULL;
+    *count = fnc_h5_length(h5, table.columns->path, table.most);
+    char *structs = fnc_alloc(h5->arena, (size_t)*count, table.stride);
+    for (FncColumn *column = table.columns; column->path; column++) {
+        if (column->optional && !fnc_h5_has(h5, column->path)) continue;
+        column->shape.dims[0] = *count;
         const char *packed = fnc_h5_get(h5, column->path, column->type, column->shape);
-        for (size_t i = 0; i < rows; i++)
-            memcpy(structs + i * stride + column->offset, packed + i * column->size, column->size);
+        for (size_t i = 0; i < (size_t)*count; i++)
+            memcpy(structs + i * table.stride + column->offset, packed + i * column->size,
+                   column->size);
     }
     return structs;
 }
 
 static void get_geometry(FncH5 *h5, FncGeometry *geometry) {
-    FncColumn blocks[FNC_BLOCK_COLUMNS];
-    FncColumn faces[FNC_FACE_COLUMNS];
-    geometry->blocks.count = fnc_h5_length(h5, "/blocks/h", MOST_BLOCKS);
-    geometry->faces.count = fnc_h5_length(h5, "/faces/block", MOST_FACES);
-    fnc_block_columns(geometry->blocks.count, blocks);
-    fnc_face_columns(geometry->faces.count, faces);
-    geometry->blocks.at = get_columns(h5, blocks, FNC_BLOCK_COLUMNS, sizeof(FncBlock));
-    geometry->faces.at = get_columns(h5, faces, FNC_FACE_COLUMNS, sizeof(FncFace));
+    geometry->blocks.at = get_table(h5, FNC_BLOCK_TABLE, &geometry->blocks.count);
+    geometry->faces.at = get_table(h5, FNC_FACE_TABLE, &geometry->faces.count);
+    geometry->boundaries.at = get_table(h5, FNC_BOUNDARY_TABLE, &geometry->boundaries.count);
+    geometry->points.at = get_table(h5, FNC_POINT_TABLE, &geometry->points.count);
     FncNames tags = get_lines(h5, "/faces/tags", "names");
     FNC_EACH(tag, tags) FNC_PUSH(h5->arena, geometry->tags, *tag);
     FncError fault;
@@ -84,6 +83,7 @@ static void select_faces(Store *store, FncRunOptions options) {
     store->kept_faces = FNC_NEW(store->h5.arena, int, store->stored_faces);
     store->faces = FNC_NEW(store->h5.arena, float, store->stored_faces);
     geometry->faces.count = 0;
+    if (options.no_ground_strip) geometry->points.count = 0;
     for (int f = 0; f < store->stored_faces; f++) {
         if (geometry->faces.at[f].tags & unwanted) continue;
         store->kept_faces[geometry->faces.count] = f;
@@ -181,6 +181,9 @@ bool fnc_load_prepared(FncRun *run, FncRunOptions options, FncError *err) {
     run->close_store = close_store;
     fnc_h5_open(&store->h5, run->path);
     get_heading(&store->h5, run);
+    if (options.roles)
+        fnc_h5_fail(&store->h5, "its roles were settled when it was prepared; give %s to fnc prep",
+                    options.roles);
     get_geometry(&store->h5, &run->geometry);
     if (store->h5.failed) return false;
     select_faces(store, options);

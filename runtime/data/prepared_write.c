@@ -2,14 +2,17 @@
 
 #include "ir/base/file.h"
 #include "runtime/data/compact.h"
+#include "runtime/data/fingerprint.h"
 #include "runtime/data/format.h"
 
+#include <omp.h>
 #include <unistd.h>
 
 static const double least_tolerance = 5e-4; /* 16 bits then still reach 1e13 times the scale */
 static const double most_tolerance = 0.1;
 
 typedef struct {
+    const FncQuantity *quantity;
     hid_t dataset;
     bool compact;
     FncCoding coding;
@@ -23,25 +26,14 @@ static void put_lines(FncH5 *h5, const char *path, const char *attribute, const 
     fnc_h5_put_text(h5, path, attribute, fnc_text_close(&text, h5->arena));
 }
 
-static void put_columns(FncH5 *h5, const FncColumn *columns, int count, const void *structs,
-                        size_t stride) {
-    for (const FncColumn *column = columns; column < columns + count; column++) {
-        size_t rows = (size_t)column->shape.dims[0];
-        char *packed = fnc_alloc(h5->arena, rows, column->size);
-        for (size_t i = 0; i < rows; i++)
-            memcpy(packed + i * column->size, (const char *)structs + i * stride + column->offset,
-                   column->size);
-        fnc_h5_put(h5, column->path, column->type, column->shape, packed);
-    }
-}
-
 static void put_geometry(FncH5 *h5, const FncGeometry *geometry) {
-    FncColumn blocks[FNC_BLOCK_COLUMNS];
-    FncColumn faces[FNC_FACE_COLUMNS];
-    fnc_block_columns(geometry->blocks.count, blocks);
-    fnc_face_columns(geometry->faces.count, faces);
-    put_columns(h5, blocks, FNC_BLOCK_COLUMNS, geometry->blocks.at, sizeof(FncBlock));
-    put_columns(h5, faces, FNC_FACE_COLUMNS, geometry->faces.at, sizeof(FncFace));
+    for (int which = 0; which < FNC_TABLES; which++) {
+        FncTable table = fnc_geometry_table(geometry, which);
+        fnc_h5_put_group(h5, table.group);
+        for (const FncColumn *column = table.columns; column->path; column++)
+            fnc_h5_put(h5, column->path, column->type, column->shape,
+                       fnc_pack_column(h5->arena, &table, column));
+    }
     put_lines(h5, "/faces/tags", "names", geometry->tags.at, geometry->tags.count);
 }
 
@@ -77,8 +69,8 @@ static void put_forcing(FncH5 *h5, const FncRun *run, FncPrepareOptions options)
 }
 
 static void put_heading(FncH5 *h5, const FncRun *run, FncPrepareOptions options) {
-    static const char *const groups[] = {"/blocks", "/faces",   "/on_corners", "/on_faces",
-                                         "/series", "/sources", "/aliases"};
+    static const char *const groups[] = {"/on_corners", "/on_faces", "/series", "/sources",
+                                         "/aliases"};
     fnc_h5_put_text(h5, "/", "format", FNC_FORMAT_NAME);
     fnc_h5_put_number(h5, "/", "version", FNC_FORMAT_VERSION);
     fnc_h5_put_text(h5, "/", "origin", run->origin);
@@ -91,7 +83,7 @@ static void put_heading(FncH5 *h5, const FncRun *run, FncPrepareOptions options)
 
 static Field new_field(FncH5 *h5, const FncRun *run, const FncQuantity *quantity,
                        FncPrepareOptions options) {
-    Field field = {0};
+    Field field = {.quantity = quantity};
     field.compact = options.compact && !quantity->on_faces &&
                     fnc_choose_coding(quantity->units, options.tolerance, &field.coding);
     const char *path =
@@ -109,30 +101,71 @@ static Field new_field(FncH5 *h5, const FncRun *run, const FncQuantity *quantity
     return field;
 }
 
+/* One frame of one field, on its way from the run to the file. */
+typedef struct {
+    const Field *field;
+    int frame; /* in the file */
+    float *values;
+    int16_t *codes;
+} Chunk;
+
+static bool read_chunk(FncRun *run, const Chunk *chunk, int first_frame, FncError *err) {
+    const FncQuantity *quantity = chunk->field->quantity;
+    int frame = first_frame + chunk->frame;
+    FNC_TRY(fnc_run_read(run, quantity->name, fnc_space_of(quantity), frame, chunk->values, err));
+    return !chunk->field->compact ||
+           fnc_encode(chunk->field->coding, chunk->values, fnc_run_rows(run, false),
+                      chunk->codes) ||
+           fnc_fail(err, "%s: '%s' in frame %d is too large for the compact form", run->path,
+                    quantity->name, frame);
+}
+
+static void write_chunk(FncH5 *h5, const Chunk *chunk) {
+    if (chunk->field->compact)
+        fnc_h5_put_frame(h5, chunk->field->dataset, chunk->frame, H5T_NATIVE_INT16, chunk->codes);
+    else
+        fnc_h5_put_frame(h5, chunk->field->dataset, chunk->frame, H5T_NATIVE_FLOAT, chunk->values);
+}
+
+/* Reads `next` while it writes `ready`; either may be NULL. HDF5 stays with the calling thread. */
+static void move_chunks(FncH5 *h5, FncRun *run, const Chunk *ready, const Chunk *next,
+                        int first_frame) {
+    FncError err;
+    bool good = true;
+#pragma omp parallel num_threads(run->deck ? FNC_MIN(omp_get_max_threads(), 2) : 1)
+    {
+        int thread = omp_get_thread_num();
+        if (ready && thread == 0) write_chunk(h5, ready);
+        if (next && thread == omp_get_num_threads() - 1)
+            good = read_chunk(run, next, first_frame, &err);
+    }
+    if (good || h5->failed) return;
+    *h5->err = err;
+    h5->failed = true;
+}
+
 static void put_fields(FncH5 *h5, FncRun *run, FncPrepareOptions options) {
-    int64_t corners = fnc_run_rows(run, false);
-    float *values = FNC_NEW(h5->arena, float, FNC_MAX(corners, fnc_run_rows(run, true)));
-    int16_t *codes = FNC_NEW(h5->arena, int16_t, corners);
+    int64_t rows = FNC_MAX(fnc_run_rows(run, false), fnc_run_rows(run, true));
+    Chunk chunks[2], *ready = NULL;
+    for (int i = 0; i < 2; i++)
+        chunks[i] = (Chunk){.values = FNC_NEW(h5->arena, float, rows),
+                            .codes = FNC_NEW(h5->arena, int16_t, rows)};
     Field *fields = FNC_NEW(h5->arena, Field, run->fields.count);
     for (int f = 0; f < run->fields.count; f++)
         fields[f] = new_field(h5, run, &run->fields.at[f], options);
     for (int frame = 0; frame < options.frames && !h5->failed; frame++) {
         for (int f = 0; f < run->fields.count && !h5->failed; f++) {
-            const FncQuantity *quantity = &run->fields.at[f];
-            FncSpace space = {.kind = quantity->on_faces ? FNC_SPACE_FACES : FNC_SPACE_CORNERS};
-            if (!fnc_run_read(run, quantity->name, space, options.first_frame + frame, values,
-                              h5->err))
-                h5->failed = true;
-            else if (!fields[f].compact)
-                fnc_h5_put_frame(h5, fields[f].dataset, frame, H5T_NATIVE_FLOAT, values);
-            else if (fnc_encode(fields[f].coding, values, corners, codes))
-                fnc_h5_put_frame(h5, fields[f].dataset, frame, H5T_NATIVE_INT16, codes);
-            else
-                fnc_h5_fail(h5, "'%s' in frame %d of %s is too large for the compact form",
-                            quantity->name, options.first_frame + frame, run->path);
+            Chunk *next = &chunks[ready == chunks];
+            next->field = &fields[f];
+            next->frame = frame;
+            move_chunks(h5, run, ready, next, options.first_frame);
+            ready = next;
         }
-        if (options.progress) options.progress(options.context, frame + 1, options.frames);
+        fnc_h5_start_saving(h5);
+        if (options.progress && !options.progress(options.context, frame + 1, options.frames))
+            fnc_h5_fail(h5, "interrupted");
     }
+    move_chunks(h5, run, ready, NULL, options.first_frame);
 }
 
 static bool settle_options(const FncRun *run, FncPrepareOptions *options, FncError *err) {
@@ -150,19 +183,47 @@ static bool settle_options(const FncRun *run, FncPrepareOptions *options, FncErr
                     most_tolerance, options->tolerance);
 }
 
-bool fnc_run_prepare(FncRun *run, const char *path, FncPrepareOptions options, FncError *err) {
-    FNC_TRY(settle_options(run, &options, err));
-    FncArena arena = {0};
-    const char *draft = fnc_draft_path(&arena, path);
-    FncH5 h5 = {&arena, path, err, .writing = true};
+/* A file that is missing or too damaged to open is simply written again. */
+static bool look_at_old_file(FncArena *arena, const char *path, const char *fingerprint,
+                             bool *current, FncError *err) {
+    FncError ignored;
+    FncH5 h5 = {arena, path, &ignored, .writing = false};
+    fnc_h5_open(&h5, path);
+    bool ours = fnc_same(fnc_h5_get_text(&h5, "/", "format"), FNC_FORMAT_NAME);
+    *current = fnc_same(fnc_h5_get_text(&h5, "/", "fingerprint"), fingerprint) &&
+               fnc_h5_get_number(&h5, "/", "version") == FNC_FORMAT_VERSION;
+    fnc_h5_close(&h5);
+    return ours || h5.failed ||
+           fnc_fail(
+               err,
+               "%s: holds something other than a prepared run; choose another name, or remove it",
+               path);
+}
+
+static bool write_file(FncArena *arena, FncRun *run, const char *path, FncPrepareOptions options,
+                       const char *fingerprint, FncError *err) {
+    const char *draft = fnc_draft_path(arena, path);
+    FncH5 h5 = {arena, path, err, .writing = true};
     fnc_h5_open(&h5, draft);
     put_heading(&h5, run, options);
+    fnc_h5_put_text(&h5, "/", "fingerprint", fingerprint);
     put_geometry(&h5, &run->geometry);
     put_forcing(&h5, run, options);
     put_fields(&h5, run, options);
     fnc_h5_close(&h5);
     if (h5.failed) unlink(draft);
-    bool good = !h5.failed && fnc_publish(draft, path, err);
+    return !h5.failed && fnc_publish(draft, path, err);
+}
+
+bool fnc_run_prepare(FncRun *run, const char *path, FncPrepareOptions options,
+                     FncPrepared *prepared, FncError *err) {
+    FNC_TRY(settle_options(run, &options, err));
+    *prepared = (FncPrepared){.frames = options.frames};
+    FncArena arena = {0};
+    const char *fingerprint = fnc_fingerprint(&arena, run, options, err);
+    bool good = fingerprint &&
+                look_at_old_file(&arena, path, fingerprint, &prepared->skipped, err) &&
+                (prepared->skipped || write_file(&arena, run, path, options, fingerprint, err));
     fnc_arena_free(&arena);
     return good;
 }

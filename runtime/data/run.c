@@ -39,8 +39,8 @@ FncRun *fnc_run_load(const char *path, FncRunOptions options, FncError *err) {
 
 FncRun *fnc_run_open(const char *path, FncRunOptions options, FncError *err) {
     FncRun *run = fnc_run_load(path, options, err);
-    if (!run || !run->deck || !run->deck->refusal.text[0]) return run;
-    *err = run->deck->refusal;
+    if (!run || !run->refusal.text[0]) return run;
+    *err = run->refusal;
     fnc_run_close(run);
     return NULL;
 }

@@ -12,23 +12,37 @@ static bool same_grid(const FncSmvMesh *ran, const FncMesh *mesh) {
     return true;
 }
 
-static bool same_solids(const FncSmvMesh *ran, const FncLayout *layout, const FncGrid *grid) {
-    for (int b = 0; b < fnc_block_count(grid); b++) {
-        uint8_t solid[FNC_CELLS][FNC_CELLS][FNC_CELLS] = {0};
-        FncRange block = fnc_block_range(grid, b);
-        FNC_EACH(obstruction, ran->obstructions) {
-            FncRange part = fnc_range_common(*obstruction, block);
-            FNC_EACH_CELL(cell, part)
-            solid[cell[2] % FNC_CELLS][cell[1] % FNC_CELLS][cell[0] % FNC_CELLS] = 1;
-        }
-        if (memcmp(solid, layout->geometry.blocks.at[grid->first_block + b].solid, sizeof solid) !=
-            0)
-            return false;
+static bool same_solids(const FncSmvMesh *ran, const FncGrid *grid) {
+    FncArena scratch = {0};
+    FncRange whole = fnc_mesh_range(grid->mesh);
+    bool *solid = FNC_NEW(&scratch, bool, fnc_cell_count(grid->mesh)), same = true;
+    FNC_EACH(obstruction, ran->obstructions) {
+        FncRange part = fnc_range_common(*obstruction, whole);
+        FNC_EACH_CELL(cell, part) solid[fnc_cell_number(grid->mesh, cell)] = true;
     }
-    return true;
+    FNC_EACH_CELL(cell, whole)
+        same &= solid[fnc_cell_number(grid->mesh, cell)] == fnc_is_solid(grid, cell);
+    fnc_arena_free(&scratch);
+    return same;
 }
 
-bool fnc_check_agreement(const FncSmv *smv, const FncLayout *layout, FncError *err) {
+/* The index lists round vents elsewhere, and none that is wholly buried. */
+static const FncSurface *unlisted_fire(const FncSmvMesh *ran, const FncGrid *grid) {
+    FNC_EACH(placed, grid->snapped.vents) {
+        const FncVent *vent = placed->vent;
+        bool listed = vent->surface->heat_release <= 0 || vent->radius > 0;
+        FNC_EACH(range, ran->vents) listed |= !memcmp(range, &placed->range, sizeof *range);
+        if (listed) continue;
+        FNC_EACH(wall, grid->walls)
+            if (wall->surface == vent->surface &&
+                fnc_vent_covers(placed, grid->mesh, wall->cell, wall->side))
+                return vent->surface;
+    }
+    return NULL;
+}
+
+bool fnc_check_agreement(const FncSmv *smv, const FncLayout *layout, FncNames *notes,
+                         FncError *err) {
     const FncDeck *deck = layout->deck;
     if (smv->meshes.count != deck->meshes.count)
         return fnc_fail(err,
@@ -38,9 +52,15 @@ bool fnc_check_agreement(const FncSmv *smv, const FncLayout *layout, FncError *e
         const FncSmvMesh *ran = &smv->meshes.at[m];
         bool grid = same_grid(ran, &deck->meshes.at[m]);
         /* The index also lists obstructions that are switched off. */
-        if (!grid || (!smv->hides_obstructions && !same_solids(ran, layout, &layout->grids[m])))
+        if (!grid || (!smv->hides_obstructions && !same_solids(ran, &layout->grids.at[m])))
             return fnc_fail(err, "%s: mesh %d has other %s than in %s; was the deck changed?",
                             smv->path, m + 1, grid ? "solid cells" : "bounds or cells", deck->path);
+        const FncSurface *moved = unlisted_fire(ran, &layout->grids.at[m]);
+        if (moved)
+            FNC_PUSH(deck->arena, *notes,
+                     fnc_format(deck->arena,
+                                "%s: mesh %d has no vent where %s puts '%s'; was the deck changed?",
+                                smv->path, m + 1, deck->path, moved->id));
     }
     return true;
 }

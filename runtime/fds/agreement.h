@@ -4,5 +4,6 @@
 #include "runtime/fds/layout.h"
 #include "runtime/fds/smv.h"
 
-/* Compares the meshes and every solid cell. */
-bool fnc_check_agreement(const FncSmv *smv, const FncLayout *layout, FncError *err);
+/* Compares the meshes and every solid cell. A burning vent that the index lacks gets a note. */
+bool fnc_check_agreement(const FncSmv *smv, const FncLayout *layout, FncNames *notes,
+                         FncError *err);

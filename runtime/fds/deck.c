@@ -2,12 +2,19 @@
 
 #include "runtime/fds/groups.h"
 
+void fnc_note_once(FncDeck *deck, const FncRecord *record, const char *text) {
+    FNC_EACH(earlier, deck->notes)
+        if (fnc_ends_with(*earlier, text)) return;
+    FncError note = {0};
+    fnc_blame(&note, record, "%s", text);
+    FNC_PUSH(deck->arena, deck->notes, fnc_format(deck->arena, "%s", note.text));
+}
+
 const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *group,
                              const char *id) {
     FncRecords records = fnc_records(&deck->namelist, group);
     const FncRecord *found = fnc_find_record(records, id);
-    /* Only without a MULT is the number of meshes unknown; any other deck can still be described.
-     */
+    /* Without its MULT the number of meshes is unknown; any other deck can still be described. */
     FncError *report = fnc_same(group, "MULT") ? user->fault : &deck->refusal;
     if (found || report->text[0]) return found;
     FncNames ids = {0};
@@ -40,6 +47,14 @@ static void refuse_other_physics(FncDeck *deck) {
         {"PART", "SURF_ID SPEC_ID", "particles that carry fuel or water are not supported"},
         {"INIT", "HRRPUV", "a fire in the gas is not supported; put it on a surface"},
         {"MISC", "LEVEL_SET_MODE", "a fire that spreads by rule is not supported"},
+        {"MISC", "SOLID_PHASE_ONLY FREEZE_VELOCITY", "a run with no flow is not supported"},
+        {"MESH", "EVACUATION", "evacuation meshes are not supported"},
+        {"OBST", "MESH_ID", "MESH_ID is not supported; clip XB to that mesh"},
+        {"HOLE", "MESH_ID", "MESH_ID is not supported; clip XB to that mesh"},
+        {"VENT", "MESH_ID", "MESH_ID is not supported; clip XB to that mesh"},
+        {"VENT", "SPREAD_RATE", "SPREAD_RATE makes the fire spread by rule"},
+        {"VENT", "DYNAMIC_PRESSURE",
+         "DYNAMIC_PRESSURE drives a flow that the model has no input for"},
     };
     for (int i = 0; i < FNC_COUNT(unsupported); i++) {
         FncRecords records = fnc_records(&deck->namelist, unsupported[i].group);
@@ -54,19 +69,24 @@ static void note_settings(FncDeck *deck) {
     static const struct {
         const char *group, *names;
     } unseen[] = {
-        {"MISC", "TMPA GVEC"},
-        {"SURF", "TMP_FRONT"},
-        {"INIT", "TEMPERATURE MASS_FRACTION VOLUME_FRACTION"},
+        {"MISC", "TMPA P_INF Y_O2_INFTY GVEC RAMP_GX RAMP_GY RAMP_GZ UVW_FILE"},
+        {"CSVF", "UVWFILE TMPFILE SPECFILE"},
+        {"INIT", "TEMPERATURE DENSITY MASS_FRACTION VOLUME_FRACTION UVW"},
+        {"WIND", "LAPSE_RATE RAMP_TMP0_Z LATITUDE CORIOLIS_VECTOR"},
+        {"VENT", "TMP_EXTERIOR TMP_EXTERIOR_RAMP N_EDDY"},
+        {"OBST", "INTERNAL_HEAT_SOURCE"},
+        {"SURF", "TMP_FRONT TMP_INNER TMP_GAS_FRONT INTERNAL_HEAT_SOURCE VEL_T MASS_FLUX_VAR "
+                 "EXTINCTION_TEMPERATURE REFERENCE_HEAT_FLUX CONE_HEAT_FLUX"},
     };
     for (int i = 0; i < FNC_COUNT(unseen); i++) {
         FncRecords records = fnc_records(&deck->namelist, unseen[i].group);
-        FNC_EACH(record, records) {
-            FncError note = {0};
-            const char *name = fnc_record_sets(record, unseen[i].names);
-            if (!name) continue;
-            fnc_blame(&note, record, "%s is not an input of the model", name);
-            FNC_PUSH(deck->arena, deck->notes, fnc_format(deck->arena, "%s", note.text));
-        }
+        FNC_EACH(record, records)
+            FNC_EACH(item, record->items)
+                if (fnc_is_among(item->name, unseen[i].names) &&
+                    fnc_record_sets(record, item->name))
+                    fnc_note_once(
+                        deck, record,
+                        fnc_format(deck->arena, "%s is not an input of the model", item->name));
     }
 }
 

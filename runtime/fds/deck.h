@@ -11,6 +11,7 @@ typedef struct {
     FncBox box;
     int cells[3];
     double h;
+    bool stretched;
 } FncMesh;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     double emissivity;
     bool open;
     bool ignites;        /* it burns once it reaches its ignition temperature */
+    double ignition;     /* C */
     double heat_release; /* kW/m2, at a time factor of 1 */
     FncRamp ramp;
     const char *species; /* the fuel that it releases */
@@ -26,14 +28,17 @@ typedef struct {
 
 typedef struct {
     FncBox box;
+    const char *id;                /* "" if it has none */
     const FncSurface *surfaces[6]; /* -x +x -y +y -z +z */
-    bool thicken, permits_holes, overlays;
+    bool thicken, permits_holes, overlays, allows_vents;
+    bool removable; /* it is on a timer, so FDS keeps the faces that it buries */
 } FncObstruction;
 
 typedef struct {
     FncBox box;
     int axis;      /* of its normal */
     int mesh_side; /* with MB, that side of every mesh, in place of `box`; else -1 */
+    int facing;    /* IOR: +-1, 2 or 3 for faces that look that way only; else 0 */
     const FncSurface *surface;
     double centre[3], radius; /* a radius of 0: the whole rectangle */
 } FncVent;
@@ -55,7 +60,7 @@ typedef struct {
     FNC_LIST(FncSurface) surfaces;
     const FncSurface *default_surface;
     FNC_LIST(FncObstruction) obstructions;
-    FNC_LIST(FncBox) holes;
+    FncBoxes holes;
     FNC_LIST(FncVent) vents;
     FncWind wind;
     FncError refusal; /* the first thing in a valid deck that fnc cannot represent, or empty */
@@ -64,6 +69,24 @@ typedef struct {
 
 /* NULL for a deck that is not valid. One that is valid but unsupported has a `refusal`. */
 FncDeck *fnc_deck_read(FncArena *arena, const char *path, FncError *err);
+
+/* Refuses a parameter that looks like a misspelling of one that fnc reads, unless FDS `ran` the
+ * deck and so knew it. Other unknown ones get a note. */
+void fnc_check_parameters(FncDeck *deck, bool ran);
+
+static inline double fnc_cell_size(const FncMesh *mesh, int axis) {
+    return (mesh->box.high[axis] - mesh->box.low[axis]) / mesh->cells[axis];
+}
+static inline int64_t fnc_cell_count(const FncMesh *mesh) {
+    return (int64_t)mesh->cells[0] * mesh->cells[1] * mesh->cells[2];
+}
+static inline int64_t fnc_cell_number(const FncMesh *mesh, const int cell[3]) {
+    return ((int64_t)cell[2] * mesh->cells[1] + cell[1]) * mesh->cells[0] + cell[0];
+}
+static inline int64_t fnc_node_number(const FncMesh *mesh, const int node[3]) {
+    return ((int64_t)node[2] * (mesh->cells[1] + 1) + node[1]) * (mesh->cells[0] + 1) + node[0];
+}
+bool fnc_is_cubic(const FncMesh *mesh);
 
 /* The free stream's u and v at a time, in m/s. */
 void fnc_wind_at(const FncWind *wind, double time, double velocity[2]);

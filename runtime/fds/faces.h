@@ -1,7 +1,7 @@
 /* The walls that a model sees: those of obstructions, and the strip of ground around them. */
 #pragma once
 
-#include "runtime/fds/roles.h"
+#include "runtime/fds/building.h"
 
 /* Fills the geometry's faces and tags, and each wall's `face`. */
-void fnc_choose_faces(FncLayout *layout, FncFuels fuels, bool ground_strip);
+void fnc_choose_faces(FncLayout *layout, FncFuels fuels, FncBuilding building, bool ground_strip);

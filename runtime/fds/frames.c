@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 enum { LABEL_BYTES = 30, TIME_WORDS = 3, MOST_NODE = 1 << 16, MOST_VALUES = INT32_MAX / 4 };
+enum { MOST_PATCHES = 1 << 24 };
 
 typedef struct {
     FncFrameFile *file;
@@ -61,18 +62,81 @@ static bool read_patch(Header *h, FncArena *arena, bool boundary) {
     return true;
 }
 
+static int64_t frame_bytes(const FncFrameFile *file) { return 4 * file->frame_words; }
+
+static int64_t frame_start(const FncFrameFile *file, int frame) {
+    FncResumption last = {0, file->header_bytes};
+    FNC_EACH(resumption, file->resumptions)
+        if (resumption->frame <= frame) last = *resumption;
+    return last.byte + frame_bytes(file) * (frame - last.frame);
+}
+
+static void count_frames(FncFrameFile *file, int before, int64_t bytes_left) {
+    file->frames = (int)FNC_MIN(before + bytes_left / frame_bytes(file), INT32_MAX);
+    file->partial = bytes_left % frame_bytes(file);
+}
+
+/* By the lengths of its time, of its first array and of its last. */
+static bool looks_whole(const Header *h, int64_t start) {
+    FncPatchList patches = h->file->patches;
+    int32_t head[TIME_WORDS + 1], tail = 0;
+    return pread(fileno(h->stream), head, sizeof head, start) == sizeof head && head[0] == 4 &&
+           head[2] == 4 && head[3] == 4 * patches.at->count &&
+           pread(fileno(h->stream), &tail, 4, start + frame_bytes(h->file) - 4) == 4 &&
+           tail == 4 * patches.at[patches.count - 1].count;
+}
+
+/* The start of a whole frame within the broken one at `start`, or 0. */
+static int64_t find_resumption(const Header *h, int64_t start) {
+    static const int32_t time_length = 4;
+    FncArena scratch = {0};
+    size_t size = (size_t)frame_bytes(h->file) + 3;
+    char *bytes = fnc_alloc(&scratch, size, 1);
+    int64_t found = 0;
+    if (pread(fileno(h->stream), bytes, size, start) < 0) size = 1;
+    for (char *at = bytes;
+         !found && (at = memmem(at + 1, size - (size_t)(at + 1 - bytes), &time_length, 4));)
+        if (looks_whole(h, start + (at - bytes))) found = start + (at - bytes);
+    fnc_arena_free(&scratch);
+    return found;
+}
+
+/* A restart appends to whatever a killed run left. Other damage is reported when it is read. */
+static void skip_broken_frames(const Header *h, FncArena *arena, int64_t size) {
+    FncFrameFile *file = h->file;
+    if (!file->partial || !file->frames || looks_whole(h, frame_start(file, file->frames - 1)))
+        return;
+    for (int frame = 0; frame < file->frames; frame++) {
+        if (looks_whole(h, frame_start(file, frame))) continue;
+        int64_t byte = find_resumption(h, frame_start(file, frame));
+        if (!byte) return;
+        FNC_PUSH(arena, file->resumptions, {frame, byte});
+        count_frames(file, frame, size - byte);
+    }
+}
+
+static bool read_label(Header *h, FncArena *arena, const char **text) {
+    char *label = FNC_NEW(arena, char, LABEL_BYTES + 1);
+    FNC_TRY(read_record(h, label, LABEL_BYTES));
+    for (int end = LABEL_BYTES; end && label[end - 1] == ' ';) label[--end] = '\0';
+    *text = label;
+    return true;
+}
+
 static bool read_header(Header *h, FncArena *arena, bool boundary) {
     FncFrameFile *file = h->file;
-    char label[LABEL_BYTES];
+    const char *short_name = NULL;
     int32_t patches = 1;
     struct stat status;
-    for (int i = 0; i < 3; i++) FNC_TRY(read_record(h, label, LABEL_BYTES));
-    if (boundary) FNC_TRY(read_record(h, &patches, 4));
-    for (int i = 0; i < patches; i++) FNC_TRY(read_patch(h, arena, boundary));
     if (fstat(fileno(h->stream), &status)) return fail_system(file->path, h->err);
-    int64_t body = status.st_size - file->header_bytes;
-    file->frames = (int)FNC_MIN(body / (4 * file->frame_words), INT32_MAX);
-    file->partial = body % (4 * file->frame_words);
+    FNC_TRY(read_label(h, arena, &file->quantity) && read_label(h, arena, &short_name) &&
+            read_label(h, arena, &file->units));
+    if (boundary) FNC_TRY(read_record(h, &patches, 4));
+    if (patches < 0 || patches > MOST_PATCHES)
+        return damaged(file, file->header_bytes - 8, "an impossible count of patches", h->err);
+    for (int i = 0; i < patches; i++) FNC_TRY(read_patch(h, arena, boundary));
+    count_frames(file, 0, FNC_MAX(status.st_size - file->header_bytes, 0));
+    if (patches) skip_broken_frames(h, arena, status.st_size);
     return true;
 }
 
@@ -84,10 +148,6 @@ bool fnc_frames_open(FncArena *arena, const char *path, bool boundary, FncFrameF
     bool good = read_header(&header, arena, boundary);
     fclose(header.stream);
     return good;
-}
-
-static int64_t frame_start(const FncFrameFile *file, int frame) {
-    return file->header_bytes + 4 * file->frame_words * frame;
 }
 
 static bool check_record(const FncFrameFile *file, int frame, const float *words, int64_t first,

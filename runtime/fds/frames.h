@@ -11,9 +11,24 @@ typedef struct {
     int64_t first, count; /* in the frame's words */
 } FncPatch;
 
+typedef FNC_LIST(FncPatch) FncPatchList;
+
+/* The cells of the mesh that lie in front of a boundary patch. */
+static inline FncRange fnc_patch_front(const FncPatch *patch, const FncMesh *mesh) {
+    FncRange front = fnc_range_facing(patch->nodes, patch->side, patch->nodes.low[patch->side / 2]);
+    return fnc_range_common(front, fnc_mesh_range(mesh));
+}
+
+/* Where a restart went on, after a frame that the killed run had left unfinished. */
 typedef struct {
-    const char *path;
-    FNC_LIST(FncPatch) patches; /* a slice has one */
+    int frame;
+    int64_t byte;
+} FncResumption;
+
+typedef struct {
+    const char *path, *quantity, *units;
+    FncPatchList patches; /* a slice has one */
+    FNC_LIST(FncResumption) resumptions;
     int64_t header_bytes;
     int64_t frame_words; /* of 4 bytes, with the time and the records' lengths */
     int frames;          /* whole ones */

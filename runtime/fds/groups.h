@@ -11,6 +11,9 @@ void fnc_read_solids(FncDeck *deck);
 void fnc_read_vents(FncDeck *deck);
 void fnc_read_wind(FncDeck *deck);
 
+/* Adds "file:line:column: &GROUP 'id': text" to the notes, unless one already ends with `text`. */
+void fnc_note_once(FncDeck *deck, const FncRecord *record, const char *text);
+
 /* The record of `group` whose ID is `id`; if there is none, NULL, and `user` is blamed. */
 const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *group,
                              const char *id);

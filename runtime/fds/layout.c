@@ -1,178 +1,131 @@
 #include "runtime/fds/layout.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-int fnc_block_count(const FncGrid *grid) {
-    return grid->blocks[0] * grid->blocks[1] * grid->blocks[2];
+/* In finest cells: less is rounding, as it is to the scene. */
+static const double least_overlap = 0.005;
+
+static bool holds_centre(const FncBox *part, const int cell[3]) {
+    FncBox centre = fnc_cube((double[]){cell[0] + 0.5, cell[1] + 0.5, cell[2] + 0.5}, 0);
+    return fnc_boxes_overlap(part, &centre);
 }
 
-FncRange fnc_block_range(const FncGrid *grid, int block) {
-    FncRange range;
+bool fnc_owns_cell(const FncGrid *grid, const int cell[3]) {
+    FNC_EACH(part, grid->parts)
+        if (holds_centre(part, cell)) return true;
+    return false;
+}
+
+static double settled(const FncMesh *mesh, int axis, double x, double finest) {
+    double at = fmin(fmax(fnc_position(mesh, axis, x), 0), mesh->cells[axis]);
+    return fabs(at - round(at)) * mesh->h < least_overlap * finest ? round(at) : at;
+}
+
+/* What `other` covers of a mesh, in the mesh's cells. */
+static FncBox covered_by(const FncMesh *mesh, const FncMesh *other, double finest) {
+    FncBox box;
     for (int axis = 0; axis < 3; axis++) {
-        range.low[axis] = block % grid->blocks[axis] * FNC_CELLS;
-        range.high[axis] = FNC_MIN(range.low[axis] + FNC_CELLS, grid->mesh->cells[axis]);
-        block /= grid->blocks[axis];
+        box.low[axis] = settled(mesh, axis, other->box.low[axis], finest);
+        box.high[axis] = settled(mesh, axis, other->box.high[axis], finest);
     }
-    return range;
+    return box;
 }
 
-static FncFace locate(const FncGrid *grid, const int cell[3], int side) {
-    FncFace place = {.side = (uint8_t)side};
-    for (int axis = 2; axis >= 0; axis--) {
-        place.block = place.block * grid->blocks[axis] + cell[axis] / FNC_CELLS;
-        place.cell[axis] = (uint8_t)(cell[axis] % FNC_CELLS);
+/* Two boxes of whole cells that share a whole side make one. */
+static bool make_one(const FncBox *a, const FncBox *b) {
+    int same = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        same += a->low[axis] == b->low[axis] && a->high[axis] == b->high[axis];
+        double sum = a->low[axis] + a->high[axis] + b->low[axis] + b->high[axis];
+        if (fmod(a->low[axis], 1) + fmod(a->high[axis], 1) + fmod(sum, 1) > 0) return false;
     }
-    place.block += grid->first_block;
-    return place;
+    return same == 2 && fnc_boxes_meet(a, b);
 }
 
-enum { BLOCK_SIDES = FNC_CELLS * FNC_CELLS * FNC_CELLS * 6 };
-
-static int side_in_block(FncFace place) {
-    return ((place.cell[2] * FNC_CELLS + place.cell[1]) * FNC_CELLS + place.cell[0]) * 6 +
-           place.side;
+static void add_region(FncArena *arena, FncBoxes *regions, FncBox box) {
+    for (int i = regions->count - 1; i >= 0; i--) {
+        if (!make_one(&box, &regions->at[i])) continue;
+        box = fnc_box_around(box, regions->at[i]);
+        regions->at[i] = regions->at[--regions->count];
+        i = regions->count;
+    }
+    FNC_PUSH(arena, *regions, box);
 }
 
-static uint8_t *solid_flag(const FncLayout *layout, const FncGrid *grid, const int cell[3]) {
-    FncFace at = locate(grid, cell, 0);
-    return &layout->geometry.blocks.at[at.block].solid[at.cell[2]][at.cell[1]][at.cell[0]];
+/* Whole cells are cut away first, so that only the cells which the gap's sides cross are shared. */
+static FncBoxes without(FncArena *arena, FncBoxes regions, FncBox gap) {
+    FncBoxes rest = {0};
+    FncBox cells = fnc_range_box(fnc_range_over(gap)), slabs[12];
+    FNC_EACH(region, regions)
+        if (!fnc_boxes_overlap(region, &gap)) FNC_PUSH(arena, rest, *region);
+    FNC_EACH(region, regions) {
+        if (!fnc_boxes_overlap(region, &gap)) continue;
+        int count = fnc_box_without(*region, cells, slabs);
+        count += fnc_box_without(fnc_box_shared(*region, cells), gap, slabs + count);
+        for (int i = 0; i < count; i++) add_region(arena, &rest, slabs[i]);
+    }
+    return rest;
 }
 
-bool fnc_is_solid(const FncLayout *layout, const FncGrid *grid, const int cell[3]) {
-    return *solid_flag(layout, grid, cell);
-}
-
-static int compare_walls(const void *left, const void *right) {
-    FncFace a = ((const FncWall *)left)->place;
-    FncFace b = ((const FncWall *)right)->place;
-    return a.block != b.block ? a.block - b.block : side_in_block(a) - side_in_block(b);
-}
-
-const FncWall *fnc_find_wall(const FncLayout *layout, const FncGrid *grid, const int cell[3],
-                             int side) {
-    FncWall key = {.place = locate(grid, cell, side)};
-    if (!layout->walls.at) return NULL;
-    return bsearch(&key, layout->walls.at, (size_t)layout->walls.count, sizeof key, compare_walls);
-}
-
-static void add_blocks(FncLayout *layout, FncGrid *grid) {
-    const FncMesh *mesh = grid->mesh;
-    grid->first_block = layout->geometry.blocks.count;
-    for (int b = 0; b < fnc_block_count(grid); b++) {
-        FncRange range = fnc_block_range(grid, b);
-        FncBlock *block = &layout->geometry.blocks.at[layout->geometry.blocks.count++];
-        block->h = mesh->h;
+static void cut_into_parts(FncArena *arena, FncGrid *grid, FncBox region) {
+    FncRange cells = fnc_range_over(region), tiles = {0};
+    for (int axis = 0; axis < 3; axis++)
+        tiles.high[axis] = (int)fnc_ceil_div(cells.high[axis] - cells.low[axis], FNC_CELLS);
+    FNC_EACH_CELL(tile, tiles) {
+        FncBox whole;
         for (int axis = 0; axis < 3; axis++) {
-            block->origin[axis] = mesh->box.low[axis] + range.low[axis] * mesh->h;
-            block->cells[axis] = range.high[axis] - range.low[axis];
+            whole.low[axis] = cells.low[axis] + tile[axis] * FNC_CELLS;
+            whole.high[axis] = whole.low[axis] + FNC_CELLS;
         }
+        FNC_PUSH(arena, grid->parts, fnc_box_shared(whole, region));
     }
-    FNC_EACH(piece, grid->snapped.pieces)
-        FNC_EACH_CELL(cell, piece->range) * solid_flag(layout, grid, cell) = 1;
 }
 
-/* The state of the search for one grid's walls. */
-typedef struct {
-    FncLayout *layout;
-    const FncGrid *grid;
-    FNC_LIST(const FncGrid *) neighbours;
-    const FncPiece **behind; /* for each side of each cell of one block */
-} Search;
+/* Returns whether an earlier mesh covers any of it. */
+static bool find_parts(FncArena *arena, FncGrid *grid, double finest) {
+    FncArena scratch = {0};
+    FncBox whole = fnc_range_box(fnc_mesh_range(grid->mesh));
+    FncBoxes regions = {&whole, 1};
+    FNC_EACH(other, grid->neighbours) {
+        FncBox gap = covered_by(grid->mesh, (*other)->mesh, finest);
+        if (*other < grid && fnc_boxes_overlap(&gap, &gap))
+            regions = without(&scratch, regions, gap);
+    }
+    FNC_EACH(region, regions) cut_into_parts(arena, grid, *region);
+    fnc_arena_free(&scratch);
+    return regions.at != &whole;
+}
 
-static void find_neighbours(Search *search) {
-    const FncDeck *deck = search->layout->deck;
-    const FncMesh *own = search->grid->mesh;
-    for (int m = 0; m < deck->meshes.count; m++) {
-        const FncMesh *other = &deck->meshes.at[m];
-        bool near = other != own;
+static void add_walls(FncLayout *layout, const FncGrid *grid, const FncBox *part,
+                      const int cell[3]) {
+    FncRange range = fnc_range_over(*part);
+    for (int side = 0; side < 6; side++) {
+        FncWall *wall = fnc_find_wall(grid, cell, side);
+        int plane = cell[side / 2] + side % 2;
+        if (!wall || plane < part->low[side / 2] || plane > part->high[side / 2]) continue;
+        FncFace place = {.block = layout->geometry.blocks.count, .side = (uint8_t)side};
         for (int axis = 0; axis < 3; axis++)
-            near &= other->box.low[axis] < own->box.high[axis] + own->h &&
-                    own->box.low[axis] < other->box.high[axis] + own->h;
-        if (near) FNC_PUSH(deck->arena, search->neighbours, &search->layout->grids[m]);
+            place.cell[axis] = (uint8_t)(cell[axis] - range.low[axis]);
+        FNC_PUSH(layout->deck->arena, layout->walls, {wall, place, holds_centre(part, cell)});
     }
 }
 
-/* The neighbour, and its cell, just beyond the middle of a cell's side; NULL outside the domain. */
-static const FncGrid *look_across(const Search *search, const int cell[3], int side,
-                                  int beyond[3]) {
-    const FncMesh *own = search->grid->mesh;
-    FNC_EACH(neighbour, search->neighbours) {
-        const FncMesh *other = (*neighbour)->mesh;
-        for (int axis = 0; axis < 3; axis++) {
-            double within = axis == side / 2 ? side % 2 * 1.02 - 0.01 : 0.51;
-            double x = own->box.low[axis] + (cell[axis] + within) * own->h;
-            beyond[axis] = (int)floor((x - other->box.low[axis]) / other->h);
-        }
-        FncRange whole = fnc_mesh_range(other);
-        if (fnc_range_holds(&whole, beyond)) return *neighbour;
+static void add_block(FncLayout *layout, const FncGrid *grid, const FncBox *part) {
+    FncBlock *block = &layout->geometry.blocks.at[layout->geometry.blocks.count];
+    FncRange range = fnc_range_over(*part);
+    block->h = grid->mesh->h;
+    for (size_t axis = 0; axis < 3; axis++) {
+        block->origin[axis] = fnc_metres_at(grid, (int)axis, range.low[axis]);
+        block->cells[axis] = range.high[axis] - range.low[axis];
+        block->trim[2 * axis] = part->low[axis] - range.low[axis];
+        block->trim[2 * axis + 1] = range.high[axis] - part->high[axis];
     }
-    return NULL;
-}
-
-static const FncPiece *piece_holding(const FncGrid *grid, const int cell[3]) {
-    const FncPiece *last = NULL;
-    FNC_EACH(piece, grid->snapped.pieces)
-        if (fnc_range_holds(&piece->range, cell) && (!last || piece->obstruction->overlays))
-            last = piece;
-    return last;
-}
-
-static void mark_pieces(Search *search, FncRange block) {
-    memset((void *)search->behind, 0, BLOCK_SIDES * sizeof(FncPiece *));
-    FNC_EACH(piece, search->grid->snapped.pieces) {
-        for (int side = 0; side < 6; side++) {
-            int node = (side % 2 ? piece->range.low : piece->range.high)[side / 2];
-            FncRange layer = fnc_range_common(fnc_range_facing(piece->range, side, node), block);
-            FNC_EACH_CELL(cell, layer) {
-                int at = side_in_block(locate(search->grid, cell, side));
-                if (!search->behind[at] || piece->obstruction->overlays) search->behind[at] = piece;
-            }
-        }
+    FNC_EACH_CELL(cell, range) {
+        block->solid[cell[2] - range.low[2]][cell[1] - range.low[1]][cell[0] - range.low[0]] =
+            fnc_is_solid(grid, cell);
+        add_walls(layout, grid, part, cell);
     }
-}
-
-static void apply_first_vent(const FncGrid *grid, const int cell[3], FncWall *wall) {
-    FNC_EACH(placed, grid->snapped.vents) {
-        if (wall->on_obstruction && placed->vent->surface->open) continue;
-        if (!fnc_vent_covers(placed, grid->mesh, cell, wall->place.side)) continue;
-        wall->surface = placed->vent->surface;
-        wall->area_scale = placed->area_scale;
-        return;
-    }
-}
-
-static void add_wall_if_any(Search *search, const int cell[3], int side) {
-    FncLayout *layout = search->layout;
-    const FncGrid *grid = search->grid;
-    FncWall wall = {locate(grid, cell, side), layout->deck->default_surface, 1, .face = -1};
-    const FncPiece *piece = search->behind[side_in_block(wall.place)];
-    if (!piece) {
-        if (cell[side / 2] != (side % 2 ? grid->mesh->cells[side / 2] - 1 : 0)) return;
-        int beyond[3];
-        const FncGrid *neighbour = look_across(search, cell, side, beyond);
-        if (neighbour && !fnc_is_solid(layout, neighbour, beyond)) return;
-        if (neighbour) piece = piece_holding(neighbour, beyond);
-    }
-    if (piece) {
-        wall.surface = piece->obstruction->surfaces[side ^ 1];
-        wall.area_scale = piece->area_scale[side / 2];
-        wall.on_obstruction = true;
-    }
-    apply_first_vent(grid, cell, &wall);
-    FNC_PUSH(layout->deck->arena, layout->walls, wall);
-}
-
-static void add_walls(Search search) {
-    find_neighbours(&search);
-    for (int b = 0; b < fnc_block_count(search.grid); b++) {
-        FncRange block = fnc_block_range(search.grid, b);
-        mark_pieces(&search, block);
-        FNC_EACH_CELL(cell, block) {
-            if (fnc_is_solid(search.layout, search.grid, cell)) continue;
-            for (int side = 0; side < 6; side++) add_wall_if_any(&search, cell, side);
-        }
-    }
+    layout->geometry.blocks.count++;
 }
 
 static int finest_first(const void *left, const void *right) {
@@ -182,24 +135,43 @@ static int finest_first(const void *left, const void *right) {
     return (int)(a - b);
 }
 
+/* Returns how many blocks there are. */
+static int share_out(FncLayout *layout, double finest) {
+    FncArena *arena = layout->deck->arena;
+    int blocks = 0, overlapped = 0;
+    const FncGrid *example = NULL;
+    FNC_EACH(grid, layout->grids) {
+        if (find_parts(arena, grid, finest)) {
+            overlapped++;
+            if (!example || (example->parts.count && !grid->parts.count)) example = grid;
+        }
+        blocks += grid->parts.count;
+    }
+    if (example)
+        FNC_PUSH(arena, layout->notes,
+                 fnc_format(
+                     arena, "%s:%d: mesh %d lies %s within earlier meshes, which take precedence%s",
+                     example->mesh->record->at.file, example->mesh->record->at.line,
+                     (int)(example - layout->grids.at) + 1,
+                     example->parts.count ? "partly" : "wholly",
+                     overlapped > 1 ? fnc_format(arena, "; %d more are overlapped", overlapped - 1)
+                                    : ""));
+    return blocks;
+}
+
 FncLayout *fnc_layout_new(const FncDeck *deck) {
     int count = deck->meshes.count;
     FncLayout *layout = FNC_NEW(deck->arena, FncLayout, 1);
-    *layout = (FncLayout){.deck = deck, .grids = FNC_NEW(deck->arena, FncGrid, count)};
+    *layout = (FncLayout){.deck = deck, .grids = {fnc_grids_new(deck), count}};
     FncGrid **order = FNC_NEW(deck->arena, FncGrid *, count);
-    int blocks = 0;
-    for (int m = 0; m < count; m++) {
-        FncGrid *grid = order[m] = &layout->grids[m];
-        grid->mesh = &deck->meshes.at[m];
-        grid->snapped = fnc_snap(deck, grid->mesh);
-        for (int axis = 0; axis < 3; axis++)
-            grid->blocks[axis] = (int)fnc_ceil_div(grid->mesh->cells[axis], FNC_CELLS);
-        blocks += fnc_block_count(grid);
-    }
+    for (int m = 0; m < count; m++) order[m] = &layout->grids.at[m];
     qsort((void *)order, (size_t)count, sizeof(FncGrid *), finest_first);
+    int blocks = share_out(layout, order[0]->mesh->h);
     layout->geometry.blocks.at = FNC_NEW(deck->arena, FncBlock, blocks);
-    for (int m = 0; m < count; m++) add_blocks(layout, order[m]);
-    const FncPiece **behind = FNC_NEW(deck->arena, const FncPiece *, BLOCK_SIDES);
-    for (int m = 0; m < count; m++) add_walls((Search){layout, order[m], .behind = behind});
+    for (int m = 0; m < count; m++) {
+        order[m]->first_block = layout->geometry.blocks.count;
+        FNC_EACH(part, order[m]->parts) add_block(layout, order[m], part);
+    }
+    fnc_find_boundaries(layout);
     return layout;
 }

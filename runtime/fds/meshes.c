@@ -9,8 +9,10 @@
 enum { MOST_CELLS_ALONG = 1 << 16 };
 static const double same_size = 1e-6; /* relative */
 
-static double spacing(const FncMesh *mesh, int axis) {
-    return (mesh->box.high[axis] - mesh->box.low[axis]) / mesh->cells[axis];
+bool fnc_is_cubic(const FncMesh *mesh) {
+    return !mesh->stretched &&
+           fabs(fnc_cell_size(mesh, 1) / fnc_cell_size(mesh, 0) - 1) <= same_size &&
+           fabs(fnc_cell_size(mesh, 2) / fnc_cell_size(mesh, 0) - 1) <= same_size;
 }
 
 static void add_mesh(FncDeck *deck, const FncRecord *record, FncBox box) {
@@ -21,13 +23,13 @@ static void add_mesh(FncDeck *deck, const FncRecord *record, FncBox box) {
             fnc_blame(record->fault, record, "IJK must be from 1 to %d", MOST_CELLS_ALONG);
             return;
         }
-        if (!isnormal(spacing(&mesh, axis)))
+        if (!isnormal(fnc_cell_size(&mesh, axis)))
             fnc_blame(record->fault, record, "XB has no extent along %c", "xyz"[axis]);
     }
     deck->domain = deck->meshes.count ? fnc_box_around(deck->domain, box) : box;
     /* Nine digits, so that 0.3 / 3 and 0.1 are one cell size. */
-    mesh.h = strtod(fnc_format(deck->arena, "%.9g", spacing(&mesh, 0)), NULL);
-    deck->cells += (int64_t)mesh.cells[0] * mesh.cells[1] * mesh.cells[2];
+    mesh.h = strtod(fnc_format(deck->arena, "%.9g", fnc_cell_size(&mesh, 0)), NULL);
+    deck->cells += fnc_cell_count(&mesh);
     FNC_PUSH(deck->arena, deck->meshes, mesh);
 }
 
@@ -49,16 +51,15 @@ static void check_cells(FncDeck *deck, FncMesh *mesh, int number, double finest)
     const FncRecord *record = mesh->record;
     if (fnc_get_flag(record, "CYLINDRICAL", false))
         fnc_blame(refusal, record, "mesh %d is cylindrical; fnc needs cubic cells", number);
-    if (is_stretched(deck, mesh, number))
+    if (mesh->stretched)
         fnc_blame(refusal, record,
                   "mesh %d is stretched (TRNX, TRNY or TRNZ); fnc needs cubic cells", number);
     if (mesh->cells[1] == 1)
         fnc_blame(refusal, record, "mesh %d has one cell along y, which makes a 2-D run", number);
-    if (fabs(spacing(mesh, 1) / mesh->h - 1) > same_size ||
-        fabs(spacing(mesh, 2) / mesh->h - 1) > same_size)
+    if (!fnc_is_cubic(mesh))
         fnc_blame(refusal, record,
                   "mesh %d has cells of %.7g x %.7g x %.7g m; fnc needs cubic cells", number,
-                  mesh->h, spacing(mesh, 1), spacing(mesh, 2));
+                  mesh->h, fnc_cell_size(mesh, 1), fnc_cell_size(mesh, 2));
     double level = finest * exp2(round(log2(mesh->h / finest)));
     if (fabs(level / mesh->h - 1) > same_size)
         fnc_blame(
@@ -69,27 +70,16 @@ static void check_cells(FncDeck *deck, FncMesh *mesh, int number, double finest)
         mesh->h = level;
 }
 
-static bool overlap(const FncMesh *a, const FncMesh *b) {
-    double slack = 1e-3 * FNC_MIN(a->h, b->h);
-    for (int axis = 0; axis < 3; axis++)
-        if (a->box.low[axis] + slack >= b->box.high[axis] ||
-            b->box.low[axis] + slack >= a->box.high[axis])
-            return false;
-    return true;
-}
-
 static void check_meshes(FncDeck *deck) {
     double finest = INFINITY;
     int64_t tiles = 0;
-    FNC_EACH(mesh, deck->meshes) finest = fmin(finest, mesh->h);
+    FNC_EACH(mesh, deck->meshes) {
+        mesh->stretched = is_stretched(deck, mesh, (int)(mesh - deck->meshes.at) + 1);
+        finest = fmin(finest, mesh->h);
+    }
     for (int m = 0; m < deck->meshes.count && !deck->refusal.text[0]; m++) {
         FncMesh *mesh = &deck->meshes.at[m];
         check_cells(deck, mesh, m + 1, finest);
-        for (int earlier = 0; earlier < m; earlier++)
-            if (overlap(mesh, &deck->meshes.at[earlier]))
-                fnc_blame(&deck->refusal, mesh->record,
-                          "mesh %d overlaps mesh %d; fnc needs meshes that only touch", m + 1,
-                          earlier + 1);
         tiles += fnc_ceil_div(mesh->cells[0], FNC_CELLS) * fnc_ceil_div(mesh->cells[1], FNC_CELLS) *
                  fnc_ceil_div(mesh->cells[2], FNC_CELLS);
         if (tiles > FNC_ROW_MASK / FNC_TILE_ROWS)

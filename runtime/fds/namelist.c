@@ -12,7 +12,7 @@ enum { MOST_BYTES = 1 << 28, LAST_RECORD_COLUMN = 72, MOST_INDEX = 100000, MOST_
 
 /* Only the groups that fnc reads. The rest cannot change a scene, and may have any syntax. */
 static const char *const group_names[] = {
-    "CATF", "DEVC", "GEOM", "HEAD", "HOLE", "HVAC", "INIT", "MATL", "MESH", "MISC", "MULT",
+    "CATF", "CSVF", "DEVC", "GEOM", "HEAD", "HOLE", "HVAC", "INIT", "MATL", "MESH", "MISC", "MULT",
     "OBST", "PART", "RAMP", "REAC", "SURF", "TIME", "TRNX", "TRNY", "TRNZ", "VENT", "WIND",
 };
 
@@ -230,12 +230,15 @@ static bool scan_file(Scanner s, bool included) {
                         s.path);
     if (strstr(s.next, "\r&") && !strchr(s.next, '\n'))
         return fnc_fail(s.err, "%s: its lines end with CR alone; FDS needs LF or CRLF", s.path);
-    for (; *s.next && !(included && fnc_after(s.next, "&TAIL ")); skip_line(&s)) {
+    /* FDS reads past a &TAIL, except where it joins files. */
+    bool joined = included;
+    for (; *s.next && !(joined && fnc_after(s.next, "&TAIL ")); skip_line(&s)) {
         FncRecord record = {0};
         if (included && fnc_after(s.next, "&HEAD ")) continue;
         FNC_TRY(scan_line(&s, &record));
-        if (record.group && fnc_same(record.group, "CATF"))
-            FNC_TRY(include_files(&s, &record, included));
+        if (!record.group || !fnc_same(record.group, "CATF")) continue;
+        FNC_TRY(include_files(&s, &record, included));
+        joined = true;
     }
     return true;
 }

@@ -1,7 +1,10 @@
 #include "runtime/fds/output.h"
 
 #include "runtime/fds/agreement.h"
+#include "runtime/fds/centred.h"
 #include "runtime/fds/patches.h"
+
+#include <unistd.h>
 
 /* One quantity in one mesh. */
 typedef struct {
@@ -32,6 +35,7 @@ struct FncOutputFiles {
     bool *supplied;       /* by face */
     int64_t most_words;
     float *words;
+    float **centred; /* by mesh: a frame of a cell-centred slice, made on first use */
 };
 
 static bool fills_mesh(const FncRange *nodes, const FncMesh *mesh) {
@@ -44,11 +48,23 @@ static bool same_field(const FncSmvFile *a, const FncSmvFile *b) {
            fnc_same(a->quantity, b->quantity);
 }
 
-/* Groups the boundary files, and the slices that have a value for every corner of their mesh. */
+static bool has_faces(const FncGrid *grid) {
+    FNC_EACH(wall, grid->walls)
+        if (wall->face >= 0) return true;
+    return false;
+}
+
+/* A mesh that others cover needs no file, and one without faces no boundary file. */
+static bool is_wanted(const FncGrid *grid, const FncSmvFile *entry) {
+    if (!grid->parts.count) return false;
+    return entry->boundary ? !access(entry->path, F_OK) || has_faces(grid)
+                           : fills_mesh(&entry->nodes, grid->mesh);
+}
+
+/* Groups the boundary files, and the slices that fill their mesh. */
 static void gather_fields(FncOutputFiles *files, const FncSmv *smv) {
     FNC_EACH(entry, smv->files) {
-        const FncMesh *mesh = files->layout->grids[entry->mesh].mesh;
-        if (!entry->boundary && (entry->cell_centred || !fills_mesh(&entry->nodes, mesh))) continue;
+        if (!is_wanted(&files->layout->grids.at[entry->mesh], entry)) continue;
         int f = 0;
         while (f < files->fields.count && !same_field(files->fields.at[f].first, entry)) f++;
         if (f == files->fields.count)
@@ -82,54 +98,70 @@ static bool same_patches(const FncFrameFile *a, const FncFrameFile *b) {
 
 static bool open_part(FncOutputFiles *files, Part *part, FncError *err) {
     const FncSmvFile *entry = part->entry;
-    const FncGrid *grid = &files->layout->grids[entry->mesh];
+    const FncGrid *grid = &files->layout->grids.at[entry->mesh];
     FNC_TRY(fnc_frames_open(files->arena, entry->path, entry->boundary, &part->file, err));
+    if (!entry->boundary && !fills_mesh(&part->file.patches.at->nodes, grid->mesh))
+        return fnc_fail(err,
+                        "%s: its bounds, in the header's last record, are not those of mesh %d",
+                        entry->path, entry->mesh + 1);
     FNC_TRY(find_timeline(files, part, err));
     files->most_words = FNC_MAX(files->most_words, part->file.frame_words);
-    if (!entry->boundary)
-        return fills_mesh(&part->file.patches.at->nodes, grid->mesh) ||
-               fnc_fail(err, "%s: its bounds are not those of mesh %d", entry->path,
-                        entry->mesh + 1);
+    if (!entry->boundary) return true;
     Matching *matching = &files->matchings[entry->mesh];
     if (!matching->file) {
         matching->file = &part->file;
-        FNC_TRY(fnc_match_patches(files->layout, grid, &part->file, files->supplied,
+        FNC_TRY(fnc_match_patches(files->arena, grid, &part->file, files->supplied,
                                   &matching->suppliers, err));
     }
     return same_patches(matching->file, &part->file) ||
            fnc_fail(err, "%s: has other patches than %s", entry->path, matching->file->path);
 }
 
-/* The first mesh in which the field lacks values, or -1. A mesh with no faces needs no boundary
- * file. */
+static bool lacks_faces(const FncOutputFiles *files, const FncGrid *grid, const Part *part) {
+    FNC_EACH(wall, grid->walls)
+        if (wall->face >= 0 && !(part->entry && files->supplied[wall->face])) return true;
+    return false;
+}
+
+/* The first mesh in which the field lacks values, or -1. */
 static int first_gap(const FncOutputFiles *files, const Field *field) {
-    const FncLayout *layout = files->layout;
-    bool boundary = field->first->boundary;
-    int face = 0;
-    while (face < layout->geometry.faces.count && files->supplied[face]) face++;
-    int bare = face < layout->geometry.faces.count ? layout->geometry.faces.at[face].block : -1;
     for (int m = 0; m < files->meshes; m++) {
-        const FncGrid *grid = &layout->grids[m];
-        if (!field->parts[m].entry && (!boundary || files->matchings[m].suppliers.count)) return m;
-        if (boundary && bare >= grid->first_block &&
-            bare < grid->first_block + fnc_block_count(grid))
+        const FncGrid *grid = &files->layout->grids.at[m];
+        if (field->first->boundary ? lacks_faces(files, grid, &field->parts[m])
+                                   : grid->parts.count && !field->parts[m].entry)
             return m;
     }
     return -1;
 }
 
-/* A cell-centred boundary file takes the plain name unless the run has it on corners too. */
-static const char *name_field(const FncOutputFiles *files, const FncSmvFile *entry) {
-    bool twin = false;
+/* Whether a field is cell-centred, and the run has it whole on corners too. */
+static bool is_twin(const FncOutputFiles *files, const FncSmvFile *entry) {
+    FncSmvFile on_corners = *entry;
+    on_corners.cell_centred = false;
     FNC_EACH(other, files->fields)
-        twin |= entry->cell_centred && other->first->boundary && !other->first->cell_centred &&
-                fnc_same(other->first->quantity, entry->quantity);
+        if (entry->cell_centred && same_field(other->first, &on_corners))
+            return first_gap(files, other) < 0;
+    return false;
+}
+
+static const char *name_field(const FncOutputFiles *files, const FncSmvFile *entry) {
     bool renamed = fnc_same(entry->quantity, "NET HEAT FLUX"); /* after FDS 6.7.5 */
     char *name = fnc_format(files->arena, "%s%s", renamed ? "TOTAL HEAT FLUX" : entry->quantity,
-                            twin ? " CELL_CENTERED" : "");
+                            is_twin(files, entry) ? " CELL_CENTERED" : "");
     for (char *slash = strchr(name, '/'); slash; slash = strchr(slash, '/'))
         *slash = '_'; /* it would be a path in HDF5 */
     return name;
+}
+
+static const char *why_left_out(const FncOutputFiles *files, const FncSmvFile *entry, int mesh) {
+    if (entry->boundary)
+        return fnc_format(files->arena,
+                          "it lacks some faces of mesh %d, which nothing else determines; check "
+                          "BNDF_DEFAULT, BNDF_MESH, BNDF_OBST and BNDF_FACE",
+                          mesh + 1);
+    return fnc_format(
+        files->arena, "it lacks the corners of mesh %d. FDS writes them with %s", mesh + 1,
+        fnc_quantity_request(files->arena, entry->quantity, false, &files->layout->geometry));
 }
 
 static void keep_whole_fields(FncOutput *output, const FncSmv *smv, FncNames *notes) {
@@ -137,12 +169,12 @@ static void keep_whole_fields(FncOutput *output, const FncSmv *smv, FncNames *no
     __typeof__(files->fields) kept = {0};
     FNC_EACH(field, files->fields) {
         const FncSmvFile *entry = field->first;
+        if (!entry->boundary && is_twin(files, entry)) continue;
         int gap = first_gap(files, field);
         if (gap >= 0) {
             FNC_PUSH(files->arena, *notes,
-                     fnc_format(files->arena, "%s: '%s' is left out: it lacks %s of mesh %d",
-                                smv->path, entry->quantity,
-                                entry->boundary ? "some faces" : "the corners", gap + 1));
+                     fnc_format(files->arena, "%s: '%s' is left out: %s", smv->path,
+                                entry->quantity, why_left_out(files, entry, gap)));
             continue;
         }
         FNC_PUSH(files->arena, kept, *field);
@@ -155,12 +187,9 @@ static void keep_whole_fields(FncOutput *output, const FncSmv *smv, FncNames *no
 static bool open_output(FncOutput *output, const FncSmv *smv, FncNames *notes, FncError *err) {
     FncOutputFiles *files = output->files;
     const FncLayout *layout = files->layout;
-    FNC_TRY(fnc_check_agreement(smv, layout, err));
+    FNC_TRY(fnc_check_agreement(smv, layout, notes, err));
     gather_fields(files, smv);
-    if (!files->fields.count)
-        return fnc_fail(
-            err, "%s: lists no volume slice and no boundary file. FDS writes one with\n%s",
-            smv->path, fnc_quantity_request(files->arena, "TEMPERATURE", false, &layout->geometry));
+    if (!files->fields.count) return true;
     FNC_EACH(field, files->fields)
         for (Part *part = field->parts; part < field->parts + files->meshes; part++)
             if (part->entry) FNC_TRY(open_part(files, part, err));
@@ -182,40 +211,76 @@ FncOutput *fnc_output_open(const FncSmv *smv, const FncLayout *layout, FncNames 
     return open_output(output, smv, notes, err) ? output : NULL;
 }
 
+FncPatchList fnc_output_patches(const FncOutput *output, int mesh) {
+    const FncFrameFile *file = output->files->matchings[mesh].file;
+    return file ? file->patches : (FncPatchList){0};
+}
+
 /* Rows of a part-full tile that lie beyond its block get 0. */
 static void copy_to_tiles(const FncGrid *grid, const float *nodes, float *values) {
-    int64_t width = grid->mesh->cells[0] + 1;
-    int64_t depth = grid->mesh->cells[1] + 1;
-    for (int b = 0; b < fnc_block_count(grid); b++) {
-        FncRange block = fnc_block_range(grid, b);
-        float *tile = values + (int64_t)(grid->first_block + b) * FNC_TILE_ROWS;
+    float *tile = values + (int64_t)grid->first_block * FNC_TILE_ROWS;
+    FNC_EACH(part, grid->parts) {
+        FncRange block = fnc_range_over(*part);
         memset(tile, 0, FNC_TILE_ROWS * sizeof *tile);
-        for (int64_t z = block.low[2]; z <= block.high[2]; z++)
-            for (int64_t y = block.low[1]; y <= block.high[1]; y++)
+        for (int z = block.low[2]; z <= block.high[2]; z++)
+            for (int y = block.low[1]; y <= block.high[1]; y++)
                 memcpy(tile + (z - block.low[2]) * FNC_PLANE + (y - block.low[1]) * FNC_SIDE,
-                       nodes + (z * depth + y) * width + block.low[0],
+                       nodes + fnc_node_number(grid->mesh, (int[]){block.low[0], y, z}),
                        (size_t)(block.high[0] - block.low[0] + 1) * sizeof *tile);
+        tile += FNC_TILE_ROWS;
     }
+}
+
+static bool read_part(const FncOutputFiles *files, const Part *part, double time, FncError *err) {
+    int stored = fnc_timeline_find(&files->timelines.at[part->timeline], time);
+    FNC_TRY(fnc_frames_read(&part->file, stored, files->words, err));
+    return files->words[FNC_TIME_WORD] == time ||
+           fnc_fail(err, "%s: frame %d is at %g s, but at %g s in the run's other files",
+                    part->file.path, stored, files->words[FNC_TIME_WORD], time);
+}
+
+/* A corner on a seam needs the cells on both sides, so every mesh is read first. */
+static bool read_centred_slice(FncOutputFiles *files, const Field *field, double time,
+                               float *values, FncError *err) {
+    static const char *const velocities[] = {"U-VELOCITY", "V-VELOCITY", "W-VELOCITY"};
+    if (!files->centred) files->centred = FNC_NEW(files->arena, float *, files->meshes);
+    for (int m = 0; m < files->meshes; m++) {
+        if (!field->parts[m].entry) continue;
+        const FncPatch *array = field->parts[m].file.patches.at;
+        FNC_TRY(read_part(files, &field->parts[m], time, err));
+        if (!files->centred[m]) files->centred[m] = FNC_NEW(files->arena, float, array->count);
+        memcpy(files->centred[m], files->words + array->first,
+               (size_t)array->count * sizeof(float));
+    }
+    int axis = fnc_find_name(velocities, FNC_COUNT(velocities), field->first->quantity);
+    for (int m = 0; m < files->meshes; m++) {
+        const FncGrid *grid = &files->layout->grids.at[m];
+        if (!field->parts[m].entry) continue;
+        if (axis >= 0)
+            fnc_sides_to_corners(grid->mesh, axis, files->centred[m], files->words);
+        else
+            fnc_cells_to_corners(files->layout, grid, files->centred, files->words);
+        copy_to_tiles(grid, files->words, values);
+    }
+    return true;
 }
 
 bool fnc_output_read(FncOutput *output, int quantity, int frame, float *values, FncError *err) {
     FncOutputFiles *files = output->files;
     const Field *field = &files->fields.at[quantity];
+    bool boundary = field->first->boundary, centred = field->first->cell_centred;
     double time = output->times.at[frame];
+    if (centred && !boundary) return read_centred_slice(files, field, time, values, err);
     for (int m = 0; m < files->meshes; m++) {
         const Part *part = &field->parts[m];
         FncSuppliers suppliers = files->matchings[m].suppliers;
-        if (field->first->boundary && !suppliers.count) continue;
-        int stored = fnc_timeline_find(&files->timelines.at[part->timeline], time);
-        FNC_TRY(fnc_frames_read(&part->file, stored, files->words, err));
-        if (files->words[FNC_TIME_WORD] != time)
-            return fnc_fail(err, "%s: frame %d is at %g s, but at %g s in the run's other files",
-                            part->file.path, stored, files->words[FNC_TIME_WORD], time);
-        if (field->first->boundary)
-            FNC_TRY(fnc_recover_faces(suppliers, &part->file, field->first->cell_centred,
-                                      files->words, values, err));
+        if (!part->entry || (boundary && !suppliers.count)) continue;
+        FNC_TRY(read_part(files, part, time, err));
+        if (boundary)
+            FNC_TRY(fnc_recover_faces(files->arena, suppliers, &part->file, centred, files->words,
+                                      values, err));
         else
-            copy_to_tiles(&files->layout->grids[m], files->words + part->file.patches.at->first,
+            copy_to_tiles(&files->layout->grids.at[m], files->words + part->file.patches.at->first,
                           values);
     }
     return true;

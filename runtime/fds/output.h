@@ -14,7 +14,10 @@ typedef struct {
     FncOutputFiles *files;
 } FncOutput;
 
-/* Lives in the deck's arena. */
+/* Lives in the deck's arena. With no quantities, it may have no times either. */
 FncOutput *fnc_output_open(const FncSmv *smv, const FncLayout *layout, FncNames *notes,
                            FncError *err);
 bool fnc_output_read(FncOutput *output, int quantity, int frame, float *values, FncError *err);
+
+/* A mesh's boundary patches, or none. */
+FncPatchList fnc_output_patches(const FncOutput *output, int mesh);

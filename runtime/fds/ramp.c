@@ -11,8 +11,10 @@ FncRamp fnc_read_ramp(FncDeck *deck, const FncRecord *user, const char *id) {
     FNC_EACH(record, records) {
         const char *own = fnc_get_string(record, "ID");
         if (!own || !fnc_same(own, id)) continue;
-        const char *driver = fnc_record_sets(record, "DEVC_ID CTRL_ID DEVC_ID_DEP CTRL_ID_DEP");
-        if (driver) fnc_blame(&deck->refusal, record, "%s makes it depend on the fire", driver);
+        const char *driver =
+            fnc_record_sets(record, "DEVC_ID CTRL_ID DEVC_ID_DEP CTRL_ID_DEP EXTERNAL_FILE");
+        if (driver)
+            fnc_blame(&deck->refusal, record, "%s makes it depend on more than time", driver);
         FncRampPoint point = {fnc_get_real(record, "T", NAN), fnc_get_real(record, "F", NAN)};
         if (isnan(point.time) || isnan(point.value))
             fnc_blame(driver ? &deck->refusal : record->fault, record, "it needs T and F");

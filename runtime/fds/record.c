@@ -124,7 +124,7 @@ static bool is_set(const FncWord *word) {
     return parse_flag(word, &flag) ? flag : !fnc_same(word->text, "null");
 }
 
-static bool is_among(const char *name, const char *names) {
+bool fnc_is_among(const char *name, const char *names) {
     size_t length = strlen(name);
     for (const char *at = strstr(names, name); at; at = strstr(at + 1, name))
         if ((at == names || at[-1] == ' ') && (!at[length] || at[length] == ' ')) return true;
@@ -133,7 +133,7 @@ static bool is_among(const char *name, const char *names) {
 
 const char *fnc_record_sets(const FncRecord *record, const char *names) {
     FNC_EACH(item, record->items) {
-        if (!is_among(item->name, names)) continue;
+        if (!fnc_is_among(item->name, names)) continue;
         FNC_EACH(word, item->words)
             if (is_set(word)) return item->name;
     }

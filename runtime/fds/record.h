@@ -14,6 +14,9 @@ int fnc_get_integer(const FncRecord *record, const char *name, int otherwise);
 bool fnc_get_flag(const FncRecord *record, const char *name, bool otherwise);
 const char *fnc_get_string(const FncRecord *record, const char *name); /* NULL if unset */
 
+/* Whether `name` is one of the blank-separated `names`. */
+bool fnc_is_among(const char *name, const char *names);
+
 /* The first of the blank-separated `names` to which the record gives a value other than zero,
  * false or 'null'; or NULL. */
 const char *fnc_record_sets(const FncRecord *record, const char *names);

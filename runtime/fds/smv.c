@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { MOST_BYTES = 1 << 30 };
 
@@ -72,15 +73,19 @@ static bool read_bounds(Reader *r, FncSmvMesh *mesh) {
     return true;
 }
 
-static bool read_obstructions(Reader *r, FncSmvMesh *mesh) {
+/* Obstructions or vents: a count, a line of bounds for each, then a line of nodes for each. */
+static bool read_ranges(Reader *r, FncRanges *ranges) {
     double count = 0;
-    if (!parse_numbers(next_line(r), &count, 1)) return expected(r, "a count of obstructions");
+    if (!parse_numbers(next_line(r), &count, 1) || count < 0) return expected(r, "a count");
+    FncLoc at = {.file = r->smv->path, .line = r->line};
     for (int i = 0; i < count; i++)
-        if (!next_line(r)) return expected(r, "an obstruction's bounds");
+        if (!next_line(r))
+            return fnc_fail_at(r->err, at, "expected %.0f boxes; the file is cut or damaged",
+                               count);
     for (int i = 0; i < count; i++) {
         FncRange range;
-        if (!parse_range(next_line(r), &range)) return expected(r, "an obstruction's nodes");
-        FNC_PUSH(r->arena, mesh->obstructions, range);
+        if (!parse_range(next_line(r), &range)) return expected(r, "the nodes of a box");
+        FNC_PUSH(r->arena, *ranges, range);
     }
     return true;
 }
@@ -111,14 +116,26 @@ static bool read_entry(Reader *r, char *line) {
     FncSmvMesh *mesh = smv->meshes.count ? &smv->meshes.at[smv->meshes.count - 1] : NULL;
     if (fnc_same(keyword, "GRID")) return read_grid(r);
     if (mesh && fnc_same(keyword, "PDIM")) return read_bounds(r, mesh);
-    if (mesh && fnc_same(keyword, "OBST")) return read_obstructions(r, mesh);
+    if (mesh && fnc_same(keyword, "OBST")) return read_ranges(r, &mesh->obstructions);
+    if (mesh && fnc_same(keyword, "VENT")) return read_ranges(r, &mesh->vents);
     if (fnc_find_name(file_kinds, FNC_COUNT(file_kinds), keyword) >= 0)
         return read_file_entry(r, keyword, line ? line : "");
     if (fnc_same(keyword, "HIDE_OBST")) smv->hides_obstructions = true;
-    /* The deck may have been given with a path, and the run moved since. */
-    const char *deck = fnc_same(keyword, "INPF") ? next_text(r) : NULL;
-    if (deck) smv->deck = fnc_path_beside(r->arena, smv->path, basename(deck));
+    if (fnc_same(keyword, "INPF")) smv->deck = next_text(r);
     return true;
+}
+
+/* The deck may have been given with a path, of Windows too, and the run moved since. CHID.fds is
+ * the next best guess, and the best where FDS joined several files into it. */
+static const char *find_deck(FncArena *arena, const FncSmv *smv) {
+    const char *name = smv->deck;
+    for (const char *c = name; *c; c++)
+        if (*c == '/' || *c == '\\') name = c + 1;
+    const char *given = fnc_path_beside(arena, smv->path, name);
+    const char *by_chid =
+        fnc_format(arena, "%.*s.fds", (int)(strlen(smv->path) - strlen(".smv")), smv->path);
+    bool better = fnc_ends_with(by_chid, "_cat.fds") || access(given, F_OK);
+    return better && !access(by_chid, F_OK) ? by_chid : given;
 }
 
 static int is_index(const struct dirent *entry) {
@@ -157,5 +174,6 @@ FncSmv *fnc_smv_read(FncArena *arena, const char *path, FncError *err) {
         good = read_entry(&r, line);
     if (good && !smv->meshes.count) good = expected(&r, "a mesh (GRID)");
     if (good && !smv->deck) good = expected(&r, "the deck's name (INPF)");
+    if (good) smv->deck = find_deck(arena, smv);
     return good ? smv : NULL;
 }

@@ -6,7 +6,7 @@
 typedef struct {
     int cells[3];
     FncBox box;
-    FNC_LIST(FncRange) obstructions;
+    FncRanges obstructions, vents;
 } FncSmvMesh;
 
 typedef struct {

@@ -40,7 +40,11 @@ void fnc_read_solids(FncDeck *deck) {
         if (fnc_record_sets(record, "SHAPE"))
             fnc_blame(&deck->refusal, record, "SHAPE is not supported; fnc needs boxes");
         if (!fnc_is_present(deck, record)) continue;
-        FncObstruction obstruction = {.thicken = fnc_get_flag(record, "THICKEN", thicken),
+        const char *id = fnc_get_string(record, "ID");
+        FncObstruction obstruction = {.id = id ? id : "",
+                                      .thicken = fnc_get_flag(record, "THICKEN", thicken),
+                                      .allows_vents = fnc_get_flag(record, "ALLOW_VENT", true),
+                                      .removable = fnc_get_string(record, "DEVC_ID"),
                                       .permits_holes = fnc_get_flag(record, "PERMIT_HOLE", true),
                                       .overlays = fnc_get_flag(record, "OVERLAY", true)};
         read_sides(deck, record, obstruction.surfaces);
@@ -95,10 +99,9 @@ static int thinnest_axis(const FncBox *box) {
 void fnc_read_vents(FncDeck *deck) {
     FncRecords records = fnc_records(&deck->namelist, "VENT");
     FNC_EACH(record, records) {
-        if (fnc_record_sets(record, "SPREAD_RATE"))
-            fnc_blame(&deck->refusal, record, "SPREAD_RATE makes the fire spread by rule");
         if (!fnc_is_present(deck, record)) continue;
         FncVent vent = {.mesh_side = read_side(record, "MB"),
+                        .facing = fnc_get_integer(record, "IOR", 0),
                         .surface = fnc_use_surface(deck, record, fnc_get_string(record, "SURF_ID")),
                         .radius = fnc_get_real(record, "RADIUS", 0)};
         fnc_get_reals(record, "XYZ", vent.centre, 3);

@@ -48,13 +48,16 @@ static const FncRecord *find_reaction(const FncDeck *deck, const char *species) 
 
 static void read_release(FncDeck *deck, const FncRecord *record, FncSurface *surface) {
     const char *species[MOST_SPECIES] = {0};
+    const char *ramps[MOST_SPECIES] = {0}; /* one for each species or reference heat flux */
     fnc_get_strings(record, "SPEC_ID", species, MOST_SPECIES);
     const FncRecord *reaction = find_reaction(deck, species[0]);
     surface->species = reaction ? fuel_of(reaction) : species[0];
     if (!surface->species) surface->species = unnamed_fuel;
     surface->heat_release = fnc_get_real(record, "HRRPUA", 0);
     bool by_flux = fnc_record_sets(record, "MASS_FLUX");
-    if (species[1] && (by_flux || fnc_record_sets(record, "HRRPUA MLRPUA"))) {
+    bool several = false;
+    for (int i = 1; i < MOST_SPECIES; i++) several |= species[i] != NULL;
+    if (several && (by_flux || fnc_record_sets(record, "HRRPUA MLRPUA"))) {
         fnc_blame(&surface->refusal, record, "it releases several species; fnc needs one");
         return;
     }
@@ -71,10 +74,13 @@ static void read_release(FncDeck *deck, const FncRecord *record, FncSurface *sur
     double tau = 1;
     FncRecords settings = fnc_records(&deck->namelist, "MISC");
     FNC_EACH(misc, settings) tau = fnc_get_real(misc, "TAU_DEFAULT", tau);
-    surface->ramp =
-        fnc_read_ramp(deck, record, fnc_get_string(record, by_flux ? "RAMP_MF" : "RAMP_Q"));
+    fnc_get_strings(record, by_flux ? "RAMP_MF" : "RAMP_Q", ramps, MOST_SPECIES);
+    surface->ramp = fnc_read_ramp(deck, record, ramps[0]);
     surface->ramp.start = deck->begin;
     surface->ramp.tau = fnc_get_real(record, by_flux ? "TAU_MF" : "TAU_Q", tau);
+    if (!surface->ignites &&
+        fnc_get_real(record, "BURN_DURATION", INFINITY) < deck->end - deck->begin)
+        fnc_blame(&surface->refusal, record, "BURN_DURATION is not supported; end it with RAMP_Q");
 }
 
 static FncSurface read_surface(FncDeck *deck, const FncRecord *record) {
@@ -82,8 +88,10 @@ static FncSurface read_surface(FncDeck *deck, const FncRecord *record) {
         const char *names, *reason;
     } unsupported[] = {
         {"BURN_AWAY", "changes the geometry during the run"},
-        {"SPREAD_RATE VEG_LSET_FUEL_INDEX VEG_LSET_ROS_00", "makes the fire spread by rule"},
-        {"VEL VOLUME_FLOW MASS_FLUX_TOTAL", "drives a flow that the model has no input for"},
+        {"SPREAD_RATE VEG_LSET_FUEL_INDEX VEG_LSET_ROS_00 VEG_LSET_ROS_HEAD",
+         "makes the fire spread by rule"},
+        {"VEL VEL_BULK VOLUME_FLOW MASS_FLUX_TOTAL",
+         "drives a flow that the model has no input for"},
         {"NET_HEAT_FLUX CONVECTIVE_HEAT_FLUX EXTERNAL_FLUX",
          "is heat that the model has no input for"},
     };
@@ -94,7 +102,8 @@ static FncSurface read_surface(FncDeck *deck, const FncRecord *record) {
         if (name) fnc_blame(&surface.refusal, record, "%s %s", name, unsupported[i].reason);
     }
     surface.emissivity = fnc_get_real(record, "EMISSIVITY", read_materials(deck, record, &surface));
-    surface.ignites = fnc_get_real(record, "IGNITION_TEMPERATURE", INFINITY) < never_ignites;
+    surface.ignition = fnc_get_real(record, "IGNITION_TEMPERATURE", INFINITY);
+    surface.ignites = surface.ignition < never_ignites;
     read_release(deck, record, &surface);
     return surface;
 }
@@ -108,8 +117,9 @@ static const FncSurface *find_surface(const FncDeck *deck, const char *id) {
 void fnc_read_surfaces(FncDeck *deck) {
     FncRecords records = fnc_records(&deck->namelist, "SURF");
     FNC_EACH(record, records) FNC_PUSH(deck->arena, deck->surfaces, read_surface(deck, record));
-    FNC_PUSH(deck->arena, deck->surfaces, {.id = "INERT", .emissivity = usual_emissivity});
-    FNC_PUSH(deck->arena, deck->surfaces, {.id = "OPEN", .open = true});
+    FNC_PUSH(deck->arena, deck->surfaces,
+             {.id = "INERT", .emissivity = usual_emissivity, .species = unnamed_fuel});
+    FNC_PUSH(deck->arena, deck->surfaces, {.id = "OPEN", .open = true, .species = unnamed_fuel});
     deck->default_surface = find_surface(deck, "INERT");
     FNC_EACH(record, records)
         if (fnc_get_flag(record, "DEFAULT", false))

@@ -13,7 +13,8 @@ static bool is_rewritten(const FncStamp *stamps, int i, int count, double interv
 bool fnc_timeline_read(FncArena *arena, const FncFrameFile *file, FncTimeline *timeline,
                        FncError *err) {
     if (!file->frames)
-        return fnc_fail(err, "%s: the file is cut: it has no whole frame", file->path);
+        return fnc_fail(err, "%s: the file is cut: it has no whole frame after byte %lld",
+                        file->path, (long long)file->header_bytes);
     float *times = FNC_NEW(arena, float, file->frames);
     FNC_TRY(fnc_frames_times(file, times, err));
     FncStamp *stamps = FNC_NEW(arena, FncStamp, file->frames);
@@ -47,8 +48,8 @@ static double last_time(const FncTimeline *timeline) {
     return timeline->stamps.at[timeline->stamps.count - 1].time;
 }
 
-static bool check_ends(const FncDeck *deck, const FncTimeline *timelines, int count,
-                       FncNames *notes, FncError *err) {
+static void note_ends(const FncDeck *deck, const FncTimeline *timelines, int count,
+                      FncNames *notes) {
     const FncTimeline *shortest = timelines;
     double latest = -INFINITY;
     for (const FncTimeline *timeline = timelines; timeline < timelines + count; timeline++) {
@@ -57,26 +58,41 @@ static bool check_ends(const FncDeck *deck, const FncTimeline *timelines, int co
     }
     const char *path = shortest->file->path;
     double end = last_time(shortest);
-    if (latest < (float)deck->end) {
-        FNC_PUSH(deck->arena, *notes,
-                 fnc_format(deck->arena,
-                            "%s: ends at %g s, before T_END = %g s; using the whole frames so far",
-                            path, end, deck->end));
-        return true;
-    }
     /* A file with a longer interval may end early too, but not in the middle of a frame, and not
      * with room for another frame. */
     int frames = shortest->stamps.count;
     double interval = frames > 1 ? end - shortest->stamps.at[frames - 2].time : 0;
-    if (end < latest && (shortest->file->partial || latest - end > 0.9 * interval))
-        return fnc_fail(err, "%s: the file is cut: it ends at %g s, and the run at %g s", path, end,
-                        latest);
-    return true;
+    if (latest < (float)deck->end)
+        FNC_PUSH(deck->arena, *notes,
+                 fnc_format(deck->arena,
+                            "%s: ends at %g s, before T_END = %g s; using the whole frames so far",
+                            path, end, deck->end));
+    else if (end < latest && (shortest->file->partial || latest - end > 0.9 * interval))
+        FNC_PUSH(deck->arena, *notes,
+                 fnc_format(deck->arena,
+                            "%s: the file is cut: it ends at %g s, and the run at %g s; using the "
+                            "whole frames so far",
+                            path, end, latest));
+}
+
+static void note_restart(FncArena *arena, const FncTimeline *timelines, int count,
+                         FncNames *notes) {
+    for (const FncTimeline *timeline = timelines; timeline < timelines + count; timeline++) {
+        const FncFrameFile *file = timeline->file;
+        int repeated = file->frames - timeline->stamps.count + file->resumptions.count;
+        if (!repeated) continue;
+        FNC_PUSH(arena, *notes,
+                 fnc_format(arena,
+                            "%s: a restart wrote %d of its frames again; using the later ones",
+                            file->path, repeated));
+        return;
+    }
 }
 
 bool fnc_shared_times(const FncDeck *deck, const FncTimeline *timelines, int count, FncTimes *times,
                       FncNames *notes, FncError *err) {
-    FNC_TRY(check_ends(deck, timelines, count, notes, err));
+    note_ends(deck, timelines, count, notes);
+    note_restart(deck->arena, timelines, count, notes);
     FNC_EACH(stamp, timelines->stamps) {
         bool shared = true;
         for (int i = 1; i < count; i++)

@@ -22,7 +22,6 @@ bool fnc_timeline_read(FncArena *arena, const FncFrameFile *file, FncTimeline *t
 /* The position in the file of the frame at this time, or -1. */
 int fnc_timeline_find(const FncTimeline *timeline, double time);
 
-/* The times in every timeline. A file that ends early is an error if the run reached the deck's
- * end, and else a note. */
+/* The times in every timeline. Notes say which frames are left out, and why. */
 bool fnc_shared_times(const FncDeck *deck, const FncTimeline *timelines, int count, FncTimes *times,
                       FncNames *notes, FncError *err);

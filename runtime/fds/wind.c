@@ -17,11 +17,13 @@ void fnc_read_wind(FncDeck *deck) {
         fnc_get_reals(record, "DIRECTION", &wind->direction, 1);
         fnc_get_reals(record, "U0", &wind->velocity[0], 1);
         fnc_get_reals(record, "V0", &wind->velocity[1], 1);
-        /* FDS 6.7.8 added the _T. */
+        /* Later versions of FDS added the _T. */
         read_ramp(deck, record, "RAMP_SPEED", &wind->speed_ramp);
         read_ramp(deck, record, "RAMP_SPEED_T", &wind->speed_ramp);
         read_ramp(deck, record, "RAMP_DIRECTION", &wind->direction_ramp);
         read_ramp(deck, record, "RAMP_DIRECTION_T", &wind->direction_ramp);
+        read_ramp(deck, record, "RAMP_U0", &wind->velocity_ramps[0]);
+        read_ramp(deck, record, "RAMP_V0", &wind->velocity_ramps[1]);
         read_ramp(deck, record, "RAMP_U0_T", &wind->velocity_ramps[0]);
         read_ramp(deck, record, "RAMP_V0_T", &wind->velocity_ramps[1]);
         const char *other = fnc_record_sets(

@@ -141,7 +141,7 @@ static void missing_and_cut_files_are_named(void **state) {
         }
     }
     assert_says(fnc(s, 1, "run", tiny, ".", "--init", "cut.safetensors").err, "cut.safetensors");
-    assert_int_equal(truncate(in_scratch(s, "fake_2.sf"), 20000), 0);
+    assert_int_equal(truncate(in_scratch(s, "fake_2.sf"), 2000), 0);
     assert_says(fnc(s, 1, "run", tiny, ".").err, "fake_2.sf");
     assert_says(fnc(s, 1, "prep", ".", "-o", "new.h5").err, "fake_2.sf");
     assert_int_equal(count_files(s, "fnc-runs") + count_files(s, "new*"), 0);

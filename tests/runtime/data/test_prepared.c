@@ -1,6 +1,6 @@
 #include "runtime/data/compact.h"
 #include "runtime/data/prepared.h"
-#include "tests/runtime/fds/fake_run.h"
+#include "tests/runtime/fds/any_run.h"
 
 #include <float.h>
 #include <glob.h>
@@ -13,11 +13,13 @@ const char *__lsan_default_suppressions(void) { return "leak:libhdf5"; }
 
 static const char *prepare(Scratch *s, FncRun *run, const char *name, FncPrepareOptions options) {
     FncError err;
-    if (!fnc_run_prepare(run, in_scratch(s, name), options, &err)) fail_msg("%s", err.text);
+    if (!fnc_run_prepare(run, in_scratch(s, name), options, &(FncPrepared){0}, &err))
+        fail_msg("%s", err.text);
     return in_scratch(s, name);
 }
 
 static const char *prepare_fake_run(Scratch *s, const char *name, FncPrepareOptions options) {
+    remove(in_scratch(s, name));
     return prepare(s, open_run(s, write_run(s), WITH_STRIP), name, options);
 }
 
@@ -38,6 +40,7 @@ static void an_exact_file_reads_as_its_run(void **state) {
         FncRun *file = open_run(s, path, strip ? WITH_STRIP : NO_STRIP);
         assert_int_equal(fnc_run_frames(file), 3);
         assert_same_geometry(fnc_run_geometry(run), fnc_run_geometry(file));
+        assert_same_points(fnc_run_geometry(run), fnc_run_geometry(file));
         static const char *const names[] = {"TEMPERATURE", "fireline SOURCE", "ignitor SOURCE",
                                             "fireline MASS FRACTION", "ignitor MASS FRACTION"};
         for (int i = 0; i < FNC_COUNT(names); i++)
@@ -47,6 +50,21 @@ static void an_exact_file_reads_as_its_run(void **state) {
         assert_same_values(s, run, file, "TIME", FNC_ONE, 1);
         assert_unreadable(s, file, "pmma MASS FRACTION", CORNERS, 0, "SPEC_ID='MMA'");
     }
+}
+
+static void trims_and_closed_sides_are_kept(void **state) {
+    Scratch *s = *state;
+    FncRun *run = open_run(
+        s,
+        write_any_run(s, "a",
+                      "&MESH IJK=3,4,4, XB=0,1.5,0,2,0,2 /\n&MESH IJK=4,2,2, XB=0,4,0,2,0,2 /",
+                      false),
+        WITH_STRIP);
+    const FncGeometry *kept =
+        fnc_run_geometry(open_run(s, prepare(s, run, "a.h5", (FncPrepareOptions){0}), WITH_STRIP));
+    assert_same_geometry(fnc_run_geometry(run), kept);
+    assert_int_equal(kept->boundaries.count, 5);
+    assert_near(kept->blocks.at[kept->blocks.count - 1].trim[0], 0.5, 0);
 }
 
 static void a_compact_file_keeps_its_bound_and_its_faces(void **state) {
@@ -103,7 +121,7 @@ static void assert_leaves_nothing(Scratch *s, FncRun *run, FncPrepareOptions opt
                                   const char *words) {
     FncError err;
     glob_t found;
-    assert_false(fnc_run_prepare(run, in_scratch(s, "out.h5"), options, &err));
+    assert_false(fnc_run_prepare(run, in_scratch(s, "out.h5"), options, &(FncPrepared){0}, &err));
     assert_says(err.text, words);
     assert_int_equal(glob(in_scratch(s, "out*"), 0, NULL, &found), GLOB_NOMATCH);
 }
@@ -117,7 +135,7 @@ static void a_failure_leaves_no_file(void **state) {
     assert_leaves_nothing(s, open_run(s, in_scratch(s, "fake.fds"), WITH_STRIP),
                           (FncPrepareOptions){0}, "a deck has no frames");
     assert_false(truncate(in_scratch(s, "fake_2.sf"), 20000));
-    assert_leaves_nothing(s, run, (FncPrepareOptions){0}, "fake_2.sf: the file is cut in frame 2");
+    assert_leaves_nothing(s, run, (FncPrepareOptions){0}, "fake_2.sf: the file is cut in frame 4");
 }
 
 static void a_full_disk_leaves_no_file(void **state) {
@@ -130,7 +148,8 @@ static void a_full_disk_leaves_no_file(void **state) {
         FncError err;
         glob_t found;
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, before.rlim_max});
-        bool written = fnc_run_prepare(run, in_scratch(s, "out.h5"), (FncPrepareOptions){0}, &err);
+        bool written = fnc_run_prepare(run, in_scratch(s, "out.h5"), (FncPrepareOptions){0},
+                                       &(FncPrepared){0}, &err);
         setrlimit(RLIMIT_FSIZE, &before);
         assert_false(written);
         assert_says(err.text, "out.h5: cannot write");
@@ -188,8 +207,14 @@ static void files_from_other_writers_are_checked(void **state) {
     assert_refused(edited_file(s, "/blocks/cells", 17), "block 0 needs");
     assert_refused(edited_file(s, "/faces/block", 3), "face 0 is not");
     assert_refused(edited_file(s, "/sources/0000/row", -1), "is no corner");
+    assert_refused(edited_file(s, "/points/side", 6), "point 0 needs");
+    assert_refused(edited_file(s, "/blocks/trim", 1), "block 0 needs trims");
     H5Fclose(H5Fcreate(in_scratch(s, "b.h5"), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT));
     assert_refused(in_scratch(s, "b.h5"), "not a prepared run");
+    FncError err;
+    assert_false(fnc_run_prepare(s->runs.at[0], in_scratch(s, "b.h5"), (FncPrepareOptions){0},
+                                 &(FncPrepared){0}, &err));
+    assert_says(err.text, "b.h5: holds something other than a prepared run");
 }
 
 static void the_sample_shows_the_panel_igniting(void **state) {
@@ -213,6 +238,7 @@ static void the_sample_shows_the_panel_igniting(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_exact_file_reads_as_its_run),
+        SCRATCH_TEST(trims_and_closed_sides_are_kept),
         SCRATCH_TEST(a_compact_file_keeps_its_bound_and_its_faces),
         SCRATCH_TEST(codes_keep_the_bound_at_every_size),
         SCRATCH_TEST(one_run_gives_the_same_bytes_later),

@@ -4,14 +4,15 @@
 
 #include "tests/runtime/fds/fixtures.h"
 
+#define OPEN_SKY                                                                                   \
+    "&VENT DB='XMIN', SURF_ID='OPEN' /\n&VENT DB='XMAX', SURF_ID='OPEN' /\n"                       \
+    "&VENT DB='YMIN', SURF_ID='OPEN' /\n&VENT DB='YMAX', SURF_ID='OPEN' /\n"                       \
+    "&VENT DB='ZMAX', SURF_ID='OPEN' /\n"
+
 #define FAKE_DECK                                                                                  \
     "&TIME T_END=2. /\n"                                                                           \
     "&MESH IJK=4,4,4, XB=10,14,0,4,0,4 /\n"                                                        \
-    "&MESH IJK=20,8,8, XB=0,10,0,4,0,4 /\n"                                                        \
-    "&VENT DB='XMIN', SURF_ID='OPEN' /\n&VENT DB='XMAX', SURF_ID='OPEN' /\n"                       \
-    "&VENT DB='YMIN', SURF_ID='OPEN' /\n&VENT DB='YMAX', SURF_ID='OPEN' /\n"                       \
-    "&VENT DB='ZMAX', SURF_ID='OPEN' /\n"                                                          \
-    "&OBST XB=8,10,1,3,0,2, SURF_ID='PANEL' /\n"                                                   \
+    "&MESH IJK=20,8,8, XB=0,10,0,4,0,4 /\n" OPEN_SKY "&OBST XB=8,10,1,3,0,2, SURF_ID='PANEL' /\n"  \
     "&SURF ID='PANEL', IGNITION_TEMPERATURE=300, HRRPUA=100, SPEC_ID='MMA' /\n"                    \
     "&SURF ID='GRASS', HRRPUA=600, SPEC_ID='WOOD', TAU_Q=-2 /\n"                                   \
     "&VENT XB=1,2,1,3,0,0, SURF_ID='GRASS' /\n"                                                    \
@@ -59,6 +60,16 @@ static inline void put_record(FILE *file, const void *payload, int32_t bytes) {
     fwrite(&bytes, 4, 1, file);
 }
 
+static inline void put_labels(FILE *file) {
+    for (int i = 0; i < 3; i++) put_record(file, "a label of thirty characters  ", 30);
+}
+
+static inline void close_into(Scratch *s, const char *name, FncText *text) {
+    fflush(text->stream);
+    write_bytes(s, name, text->bytes, text->size);
+    fnc_text_close(text, &s->arena);
+}
+
 static inline float fake_corner(const FakeMesh *mesh, const int32_t *patch, const int node[3],
                                 double time) {
     float sum = 0;
@@ -95,7 +106,7 @@ static inline void write_frames(Scratch *s, const char *name, const FakeMesh *me
                                 const float *times, int frames) {
     FncText text;
     FILE *file = fnc_text_open(&text);
-    for (int i = 0; i < 3; i++) put_record(file, "a label of thirty characters  ", 30);
+    put_labels(file);
     put_record(file, boundary ? &mesh->patches : mesh->bounds, boundary ? 4 : 24);
     for (int p = 0; boundary && p < mesh->patches; p++) put_record(file, mesh->patch[p], 36);
     for (int frame = 0; frame < frames; frame++) {
@@ -103,9 +114,7 @@ static inline void write_frames(Scratch *s, const char *name, const FakeMesh *me
         for (int p = 0; p < (boundary ? mesh->patches : 1); p++)
             put_array(file, mesh, boundary ? mesh->patch[p] : mesh->bounds, boundary, times[frame]);
     }
-    fflush(file);
-    write_bytes(s, name, text.bytes, text.size);
-    fnc_text_close(&text, &s->arena);
+    close_into(s, name, &text);
 }
 
 /* Writes fake.fds, fake.smv and fake_M.sf and .bf for each mesh M. Returns the folder. */
@@ -118,6 +127,7 @@ static inline const char *write_run_at(Scratch *s, const float *times, int frame
         const int32_t *b = mesh->bounds;
         fprintf(index, "GRID  mesh\n %d %d %d 0\nPDIM\n %g %g 0 4 0 4\nOBST\n 1\n bounds\n %s\n",
                 b[1], b[3], b[5], mesh->x, mesh->x + b[1] * mesh->h, mesh->obstruction);
+        if (m == 2) fputs("VENT\n 1 0\n bounds\n 2 4 2 6 0 0 99 0\n", index);
         fprintf(index, "SLCF %d # STRUCTURED & 0 1 0 1 1 1\n flat.sf\n TEMPERATURE\n t\n C\n", m);
         static const char *const gas[] = {"TEMPERATURE\n t\n C", "WOOD MASS FRACTION\n Y\n kg/kg"};
         for (int q = 0; q < FNC_COUNT(gas); q++)

@@ -134,6 +134,42 @@ static inline void assert_same_geometry(const FncGeometry *a, const FncGeometry 
     assert_int_equal(a->faces.count, b->faces.count);
     assert_memory_equal(a->blocks.at, b->blocks.at, (size_t)a->blocks.count * sizeof(FncBlock));
     assert_memory_equal(a->faces.at, b->faces.at, (size_t)a->faces.count * sizeof(FncFace));
+    assert_int_equal(a->boundaries.count, b->boundaries.count);
+    for (int i = 0; i < a->boundaries.count; i++)
+        assert_memory_equal(&a->boundaries.at[i], &b->boundaries.at[i],
+                            offsetof(FncBoundary, open) + 1);
+}
+
+static inline void assert_same_points(const FncGeometry *a, const FncGeometry *b) {
+    assert_int_equal(a->points.count, b->points.count);
+    for (int i = 0; i < a->points.count; i++)
+        assert_memory_equal(&a->points.at[i], &b->points.at[i], offsetof(FncWallPoint, side) + 1);
+}
+
+static inline void assert_notes(const FncRun *run, const char *words) {
+    FncNames notes = fnc_run_notes(run);
+    FNC_EACH(note, notes)
+        if (strstr(*note, words)) return;
+    fail_msg("none of %d notes has \"%s\"", notes.count, words);
+}
+
+/* The centre of a face, in metres. */
+static inline void face_centre(const FncGeometry *geometry, const FncFace *face, double at[3]) {
+    const FncBlock *block = &geometry->blocks.at[face->block];
+    for (int a = 0; a < 3; a++)
+        at[a] = block->origin[a] +
+                block->h * (face->cell[a] + (a == face->side / 2 ? face->side % 2 : 0.5));
+}
+
+/* The position of a row of the corners; false if it lies beyond its block. */
+static inline bool corner_position(const FncGeometry *geometry, int row, double at[3]) {
+    const FncBlock *block = &geometry->blocks.at[row / FNC_TILE_ROWS];
+    bool inside = true;
+    for (int a = 0; a < 3; a++, row /= FNC_SIDE) {
+        at[a] = block->origin[a] + row % FNC_SIDE * block->h;
+        inside &= row % FNC_SIDE <= block->cells[a];
+    }
+    return inside;
 }
 
 /* From 0 to `count` - 1; `draws` is the seed, and counts on. */

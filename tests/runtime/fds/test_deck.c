@@ -1,4 +1,4 @@
-#include "runtime/fds/roles.h"
+#include "runtime/fds/deck.h"
 #include "tests/runtime/fds/fake_run.h"
 
 #define ROOM "&MESH IJK=8,8,8, XB=0,8,0,8,0,8 /\n"
@@ -73,33 +73,71 @@ static void wind_comes_from_its_bearing(void **state) {
     }
 }
 
-static FncFuels three_sources(Scratch *s, const char *species) {
-    const char *text =
-        ROOM "&SURF ID='a', HRRPUA=1, SPEC_ID='%c' /\n&VENT XB=0,1,0,1,0,0, SURF_ID='a' /\n"
-             "&SURF ID='b', HRRPUA=1, SPEC_ID='%c' /\n&VENT XB=2,3,0,8,0,0, SURF_ID='b' /\n"
-             "&SURF ID='c', HRRPUA=1, SPEC_ID='%c' /\n&VENT XB=4,5,0,2,0,0, SURF_ID='c' /\n";
-    return fnc_find_fuels(fnc_layout_new(
-        read_deck(s, fnc_format(&s->arena, text, species[0], species[1], species[2]))));
+static void misspelt_parameters_are_refused_or_named(void **state) {
+    static const char *const cases[][2] = {
+        {"&SURF ID='f', HRPUA=500 /",
+         "a.fds:2:1: &SURF 'f': FDS has no parameter HRPUA; did you mean 'HRRPUA'?"},
+        {"&MESH IKJ=4,4,8, XB=8,12,0,4,0,8 /", "did you mean 'IJK'?"},
+        {"&OBST XB=0,1,0,1,0,1, surfid='INERT' /", "did you mean 'SURF_ID'?"},
+        {"&WIND SPEED=2, DIRECTON=90 /", "did you mean 'DIRECTION'?"},
+        {"&TIME TEND=9 /", "did you mean 'T_END'?"},
+        {"&MATL ID='m', EMISIVITY=1 /", "did you mean 'EMISSIVITY'?"},
+    };
+    Scratch *s = *state;
+    for (int c = 0; c < FNC_COUNT(cases); c++)
+        assert_refused(write_text(s, "a.fds", fnc_format(&s->arena, ROOM "%s", cases[c][0])),
+                       cases[c][1]);
+    FncRun *run = open_run(s,
+                           write_text(s, "a.fds",
+                                      ROOM "&SURF ID='f', TAU_V=1, RAMP_T='r', GLITTER=T /\n&SURF "
+                                           "GLITTER=F /\n&MISC BNDF_DEFAULT=T, HUMIDITY=40 /"),
+                           WITH_STRIP);
+    assert_int_equal(fnc_run_notes(run).count, 1);
+    assert_notes(run, "a.fds:2:1: &SURF 'f': fnc does not know GLITTER");
+    /* FDS ran this one, so the name must be of a version that fnc has not met. */
+    write_run(s);
+    write_text(s, "fake.fds", FAKE_DECK "&WIND SPEEDS=2 /");
+    assert_notes(open_run(s, in_scratch(s, "fake.smv"), WITH_STRIP), "fnc does not know SPEEDS");
 }
 
-static void roles_go_by_area_and_fuel(void **state) {
+static const char *replace_all(Scratch *s, const char *text, const char *old, const char *new) {
+    const char *at = strstr(text, old);
+    return at ? fnc_format(&s->arena, "%.*s%s%s", (int)(at - text), text, new,
+                           replace_all(s, at + strlen(old), old, new))
+              : text;
+}
+
+static void decks_may_be_saved_in_many_ways(void **state) {
+    static const char *const edits[][2] = {
+        {"\n", "\r\n"},
+        {"&TIME", "\xef\xbb\xbf"
+                  "a title\n&TIME"},
+        {", ", ",\t"},
+        {", ", " ! r\xe9sum\xe9 in Latin-1, it's / not the end\n   "},
+        {" /\n", " / façade, 45° \n\n"},
+        {"SURF_ID=", "surf_Id = "},
+        {"'", "\""},
+        {"\n&", "\n   &"},
+    };
     Scratch *s = *state;
-    FncFuels fuels = three_sources(s, "XYY");
-    assert_int_equal(fuels.at[0].role, FNC_IGNITOR);
-    assert_int_equal(fuels.at[1].role, FNC_FIRELINE);
-    assert_int_equal(fuels.at[2].role, FNC_FIRELINE);
-    assert_int_equal(fnc_role_species(&s->arena, fuels, FNC_FIRELINE).count, 1);
-    assert_string_equal(fnc_role_species(&s->arena, fuels, FNC_IGNITOR).at[0], "X");
-    fuels = three_sources(s, "XXX");
-    assert_int_equal(fuels.at[1].role, FNC_FIRELINE);
-    assert_int_equal(fuels.at[2].role, FNC_IGNITOR);
-    assert_int_equal(fnc_role_species(&s->arena, fuels, FNC_IGNITOR).count, 0);
+    const FncGeometry *clean =
+        fnc_run_geometry(open_run(s, write_text(s, "a.fds", FAKE_DECK), WITH_STRIP));
+    for (int e = 0; e < FNC_COUNT(edits); e++) {
+        const char *text = replace_all(s, FAKE_DECK, edits[e][0], edits[e][1]);
+        assert_string_not_equal(text, FAKE_DECK);
+        FncRun *run = open_run(s, write_text(s, "maison d'été.FDS", text), WITH_STRIP);
+        assert_same_geometry(clean, fnc_run_geometry(run));
+        assert_int_equal(fnc_run_notes(run).count, 0);
+    }
 }
 
 static void refusals_name_the_record_and_the_reason(void **state) {
     static const char *const cases[][2] = {
         {"&MESH IJK=8,8,4, XB=8,16,0,8,0,8 /", "a.fds:2:1: &MESH: mesh 2 has cells of 1 x 1 x 2 m"},
-        {"&MESH ID='m', IJK=8,8,8, XB=7,15,0,8,0,8 /", "&MESH 'm': mesh 2 overlaps mesh 1"},
+        {"&HOLE XB=0,1,0,1,0,1, MESH_ID='m' /", "MESH_ID is not supported"},
+        {"&VENT MB='XMIN', SURF_ID='OPEN', DYNAMIC_PRESSURE=5 /", "DYNAMIC_PRESSURE"},
+        {"&VENT MB='ZMIN', SURF_ID='f' /\n&SURF ID='f', HRRPUA=1, BURN_DURATION=.5 /",
+         "BURN_DURATION"},
         {"&MESH IJK=2,2,2, XB=8,14,0,6,0,6 /", "power of 2"},
         {"&MESH XB=9,19,0,10,0,10, CYLINDRICAL=T /", "cylindrical"},
         {"&MESH IJK=0,1,1 /", "IJK must be from 1"},
@@ -148,7 +186,8 @@ int main(void) {
         SCRATCH_TEST(mult_copies_and_skips),
         SCRATCH_TEST(surfaces_have_emissivity_and_time_factors),
         SCRATCH_TEST(wind_comes_from_its_bearing),
-        SCRATCH_TEST(roles_go_by_area_and_fuel),
+        SCRATCH_TEST(misspelt_parameters_are_refused_or_named),
+        SCRATCH_TEST(decks_may_be_saved_in_many_ways),
         SCRATCH_TEST(refusals_name_the_record_and_the_reason),
         SCRATCH_TEST(mistyped_decks_open_or_name_the_file),
     };

@@ -65,7 +65,9 @@ static void records_are_found_as_fds_finds_them(void **state) {
 
 static void catf_pastes_files_in_place(void **state) {
     write_text(*state, "b.txt", "&HEAD /\n&OBST ID='b' /\n&TAIL /\n&OBST ID='lost' /\n");
-    FncNamelist namelist = parse(*state, "&OBST ID='a' /\n&CATF OTHER_FILES='b.txt' /\n&OBST /\n");
+    FncNamelist namelist = parse(
+        *state,
+        "&OBST ID='a' /\n&CATF OTHER_FILES='b.txt' /\n&OBST /\n&TAIL /\n&OBST ID='lost too' /\n");
     FncRecords records = fnc_records(&namelist, "OBST");
     assert_int_equal(records.count, 3);
     assert_string_equal(fnc_get_string(&records.at[1], "ID"), "b");

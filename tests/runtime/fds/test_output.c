@@ -1,30 +1,23 @@
-#include "tests/runtime/fds/fake_run.h"
+#include "tests/runtime/fds/any_run.h"
 
 enum { SLICE_HEADER = 146, SLICE_FRAME = 20 + 4 * 125 }; /* bytes, in fake_1.sf */
 
-static void check_frame(Scratch *s, FncRun *run, int frame) {
+static void check_values(Scratch *s, FncRun *run, int frame,
+                         float (*field)(const double[3], double)) {
     const FncGeometry *g = fnc_run_geometry(run);
-    double time = fnc_run_time(run, frame);
+    double time = fnc_run_time(run, frame), p[3];
     float *gas = read_values(s, run, "TEMPERATURE", CORNERS, frame);
-    for (int row = 0; row < rows_of(run, CORNERS); row++) {
-        const FncBlock *block = &g->blocks.at[row / FNC_TILE_ROWS];
-        double p[3];
-        bool inside = true;
-        for (int a = 0, rest = row; a < 3; a++, rest /= FNC_SIDE) {
-            p[a] = block->origin[a] + rest % FNC_SIDE * block->h;
-            inside &= rest % FNC_SIDE <= block->cells[a];
-        }
-        assert_near(gas[row], inside ? fake_gas(p, time) : 0, 0);
-    }
+    for (int row = 0; row < rows_of(run, CORNERS); row++)
+        assert_near(gas[row], corner_position(g, row, p) ? field(p, time) : 0, 0);
     float *wall = read_values(s, run, "WALL TEMPERATURE", FACES, frame);
     FNC_EACH(face, g->faces) {
-        const FncBlock *block = &g->blocks.at[face->block];
-        double p[3];
-        for (int a = 0; a < 3; a++)
-            p[a] = block->origin[a] +
-                   block->h * (face->cell[a] + (a == face->side / 2 ? face->side % 2 : 0.5));
+        face_centre(g, face, p);
         assert_near(wall[face - g->faces.at], fake_wall(p, time), 5e-3);
     }
+}
+
+static void check_frame(Scratch *s, FncRun *run, int frame) {
+    check_values(s, run, frame, fake_gas);
 }
 
 static void values_reach_their_corners_and_faces(void **state) {
@@ -81,6 +74,103 @@ static void a_restart_replaces_frames(void **state) {
     }
 }
 
+static void a_restart_may_follow_a_broken_frame(void **state) {
+    Scratch *s = *state;
+    static const char *const names[] = {"fake_1.sf", "fake_2.sf", "fake_1.bf", "fake_2.bf"};
+    uint64_t draws = 0;
+    for (int trial = 0; trial < 40; trial++) {
+        write_run_at(s, (float[]){0, 0.5F, 1, 1.5F, 1.01F, 1.5F, 2}, 7);
+        FncError err;
+        FncFrameFile file;
+        const char *name = names[trial % 4];
+        assert_true(fnc_frames_open(&s->arena, in_scratch(s, name), trial % 4 > 1, &file, &err));
+        size_t size = 0, frame = 4 * (size_t)file.frame_words,
+               end = (size_t)file.header_bytes + 4 * frame;
+        size_t lost = 1 + (size_t)draw(&draws, (int)frame - 1);
+        char *bytes = fnc_read_file(&s->arena, file.path, 1 << 20, &size, &err);
+        memmove(bytes + end - lost, bytes + end, size - end);
+        write_bytes(s, name, bytes, size - lost);
+        FncRun *run = open_run(s, s->folder, WITH_STRIP);
+        assert_int_equal(fnc_run_frames(run), 5);
+        assert_notes(run, "a restart wrote 2 of its frames again");
+        for (int i = 0; i < 5; i++) check_frame(s, run, i);
+    }
+}
+
+static void overlapping_meshes_give_the_earlier_ones_values(void **state) {
+    Scratch *s = *state;
+    const char *path = write_any_run(
+        s, "a",
+        "&MESH IJK=12,12,8, XB=5.5,11.5,4,10,0,4 /\n&MESH IJK=20,18,8, XB=0,20,0,18,0,8 /\n"
+        "&MESH IJK=2,2,2, XB=1,2,1,2,1,2 /\n&OBST XB=9,14,6,8,0,2 /\n",
+        false);
+    assert_false(remove(in_scratch(s, "a_3_0.sf"))); /* a covered mesh needs no files */
+    FncRun *run = open_run(s, path, WITH_STRIP);
+    assert_notes(run, "mesh 3 lies wholly within earlier meshes");
+    assert_int_equal(fnc_run_notes(run).count, 1);
+    check_values(s, run, 2, sloped_gas);
+}
+
+static float value_at(const FncGeometry *g, const float *values, double h, const double wanted[3]) {
+    for (int row = 0; row < g->blocks.count * FNC_TILE_ROWS; row++) {
+        double p[3];
+        if (corner_position(g, row, p) && g->blocks.at[row / FNC_TILE_ROWS].h == h &&
+            p[0] == wanted[0] && p[1] == wanted[1] && p[2] == wanted[2])
+            return values[row];
+    }
+    return NAN;
+}
+
+static void cell_centred_slices_become_corners(void **state) {
+    static const struct {
+        const char *name;
+        double h, corner[3], mean_at[3];
+    } cases[] = {
+        {"TEMPERATURE", 1, {2, 2, 2}, {2, 2, 2}},
+        {"TEMPERATURE", 1, {0, 2, 0}, {0.5, 2, 0.5}},   /* no cell outside counts */
+        {"TEMPERATURE", 1, {4, 2, 2}, {4, 2, 2}},       /* a seam */
+        {"TEMPERATURE", 1, {8, 3, 3}, {7.875, 3, 3}},   /* finer cells beyond it */
+        {"TEMPERATURE", 0.5, {8, 3, 3}, {7.875, 3, 3}}, /* and from their side */
+        {"TEMPERATURE", 1, {5, 1, 1}, {4.5, 1, 1}},     /* a wall */
+        {"U-VELOCITY", 1, {0, 2, 2}, {0, 2, 2}},
+        {"U-VELOCITY", 1, {3, 2, 0}, {3, 2, 0.5}},
+    };
+    Scratch *s = *state;
+    FncRun *run = open_run(
+        s,
+        write_any_run(s, "a",
+                      "&MESH IJK=4,4,4, XB=0,4,0,4,0,4 /\n&MESH IJK=4,4,4, XB=4,8,0,4,0,4 /\n"
+                      "&MESH IJK=4,8,8, XB=8,10,0,4,0,4 /\n&OBST XB=5,7,0,2,0,2 /\n",
+                      true),
+        WITH_STRIP);
+    const FncGeometry *g = fnc_run_geometry(run);
+    for (int c = 0; c < FNC_COUNT(cases); c++)
+        assert_near(value_at(g, read_values(s, run, cases[c].name, CORNERS, 1), cases[c].h,
+                             cases[c].corner),
+                    sloped_gas(cases[c].mean_at, 1), 0);
+    assert_near(value_at(g, read_values(s, run, "TEMPERATURE", CORNERS, 1), 1, (double[]){6, 1, 1}),
+                0, 0);
+}
+
+static void a_mesh_without_faces_needs_no_boundary_file(void **state) {
+    Scratch *s = *state;
+    const char *path = write_any_run(s, "a", FOUR_MESHES "&OBST XB=2,4,2,4,0,2 /\n", false);
+    assert_false(remove(in_scratch(s, "a_4.bf")));
+    check_values(s, open_run(s, path, WITH_STRIP), 1, sloped_gas);
+}
+
+static void the_deck_is_found_after_a_move(void **state) {
+    Scratch *s = *state;
+    write_run(s);
+    assert_false(rename(in_scratch(s, "fake.fds"), in_scratch(s, "b.fds")));
+    assert_false(rename(in_scratch(s, "fake.smv"), in_scratch(s, "b.smv")));
+    assert_int_equal(fnc_run_frames(open_run(s, s->folder, WITH_STRIP)), 5);
+    write_text(s, "fake.fds", "&CATF OTHER_FILES='left behind' /");
+    assert_false(rename(in_scratch(s, "b.fds"), in_scratch(s, "b_cat.fds")));
+    assert_false(rename(in_scratch(s, "b.smv"), in_scratch(s, "b_cat.smv")));
+    assert_int_equal(fnc_run_frames(open_run(s, s->folder, WITH_STRIP)), 5);
+}
+
 static void an_unfinished_run_gives_its_whole_frames(void **state) {
     Scratch *s = *state;
     write_run_at(s, (float[]){0, 0.5F, 1}, 3);
@@ -114,7 +204,14 @@ static void missing_and_cut_files_are_named(void **state) {
     write_run(s);
     for (int size = SLICE_HEADER + 5 * SLICE_FRAME - 13; size >= 0; size -= 13) {
         assert_false(truncate(in_scratch(s, "fake_1.sf"), size));
-        assert_refused(s->folder, "fake_1.sf: the file is cut");
+        int whole = (size - SLICE_HEADER) / SLICE_FRAME;
+        if (whole < 1) {
+            assert_refused(s->folder, "fake_1.sf: the file is cut");
+            continue;
+        }
+        FncRun *run = open_run(s, s->folder, WITH_STRIP);
+        assert_int_equal(fnc_run_frames(run), whole);
+        assert_notes(run, "fake_1.sf: the file is cut");
     }
     write_text(s, "other.smv", "");
     assert_refused(s->folder, "holds 2 runs");
@@ -131,6 +228,8 @@ static void a_deck_that_changed_since_the_run_is_refused(void **state) {
     write_text(s, "fake.fds", FAKE_DECK "&OBST XB=3,3,1,2,0,1 /");
     assert_says(fnc_run_notes(open_run(s, s->folder, WITH_STRIP)).at[0],
                 "lacks some faces of mesh 2");
+    write_text(s, "fake.fds", FAKE_DECK "&VENT XB=3,4,1,3,0,0, SURF_ID='GRASS' /");
+    assert_notes(open_run(s, s->folder, WITH_STRIP), "mesh 2 has no vent where");
 }
 
 static void overwrite(Scratch *s, const char *name, size_t at, float value) {
@@ -153,6 +252,27 @@ static void damage_in_a_frame_is_named(void **state) {
     overwrite(s, "fake_1.bf", 126 + 2 * 44 + 16, 900);
     assert_unreadable(s, run, "WALL TEMPERATURE", FACES, 0,
                       "fake_1.bf: at 0 s the corners of patch 1");
+}
+
+static void huge_counts_are_refused_with_their_place(void **state) {
+    static const struct {
+        const char *name;
+        size_t byte;
+        const char *words;
+    } cases[] = {
+        {"fake_1.sf", 0, "fake_1.sf: damaged at byte 0"},
+        {"fake_1.sf", 122, "fake_1.sf: damaged at byte 114: impossible bounds"},
+        {"fake_1.sf", SLICE_HEADER, "fake_1.sf: damaged at byte 146"},
+        {"fake_2.bf", 118, "fake_2.bf: damaged at byte 118: an impossible count"},
+    };
+    Scratch *s = *state;
+    for (int c = 0; c < FNC_COUNT(cases); c++) {
+        write_run(s);
+        overwrite(s, cases[c].name, cases[c].byte, 1e30F); /* as an integer, 1.9e9 */
+        assert_refused(s->folder, cases[c].words);
+    }
+    write_text(s, "fake.smv", "GRID\n 4 4 4\nOBST\n 2000000000\n");
+    assert_refused(s->folder, "fake.smv:4: expected 2000000000 boxes");
 }
 
 static void damaged_headers_never_crash(void **state) {
@@ -183,6 +303,12 @@ int main(void) {
         SCRATCH_TEST(forcing_comes_from_the_deck),
         SCRATCH_TEST(a_missing_quantity_comes_with_its_deck_line),
         SCRATCH_TEST(a_restart_replaces_frames),
+        SCRATCH_TEST(a_restart_may_follow_a_broken_frame),
+        SCRATCH_TEST(overlapping_meshes_give_the_earlier_ones_values),
+        SCRATCH_TEST(cell_centred_slices_become_corners),
+        SCRATCH_TEST(a_mesh_without_faces_needs_no_boundary_file),
+        SCRATCH_TEST(the_deck_is_found_after_a_move),
+        SCRATCH_TEST(huge_counts_are_refused_with_their_place),
         SCRATCH_TEST(an_unfinished_run_gives_its_whole_frames),
         SCRATCH_TEST(different_intervals_give_the_shared_frames),
         SCRATCH_TEST(missing_and_cut_files_are_named),
