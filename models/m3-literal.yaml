@@ -2,5 +2,5 @@
 include: m3.yaml
 
 values:
-  enc[3]: shared(entering[3], 'enc')
-  dec[3]: shared(merge[3], 'dec')
+  enc[levels - 1]: shared(entering[top], 'enc')
+  dec[levels - 1]: shared(merge[top], 'dec')

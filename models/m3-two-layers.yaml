@@ -8,6 +8,6 @@ layers:
 
 values:
   enc[i]: pair(entering[i], 'enc', 'enc_b', beyond=embed)
-  enc[3]: pair(entering[3], 'enc', 'enc_b')
-  dec[3]: pair(merge[3], 'dec', 'dec_b')
-  dec[i]: pair(merge[i], 'dec', 'dec_b', beyond=dec[i + 1..3])
+  enc[levels - 1]: pair(entering[top], 'enc', 'enc_b')
+  dec[levels - 1]: pair(merge[top], 'dec', 'dec_b')
+  dec[i]: pair(merge[i], 'dec', 'dec_b', beyond=dec[i + 1..top])

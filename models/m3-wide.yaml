@@ -6,12 +6,12 @@ settings:
 
 values:
   # Native corners are widened after the move to the grid, where there are fewer rows.
-  is_native: join(scene('valid', corners), level[3]) > 0
-  widen: linear(join(embed, level[3]), wide)
-  junction[3]: linear(pool(enc[2], pooled(level[3])), wide)
-  entering[3]: where(is_native, widen, join(junction[3], level[3]))
-  enc[3]: twice(entering[3], wide)
+  is_native: join(scene('valid', corners), level[top]) > 0
+  widen: linear(join(embed, level[top]), wide)
+  junction[levels - 1]: linear(pool(enc[top - 1], pooled(level[top])), wide)
+  entering[levels - 1]: where(is_native, widen, join(junction[top], level[top]))
+  enc[levels - 1]: twice(entering[top], wide)
 
-  merge[3]: linear([enc[3], unpool(trunk, level[3])], wide)
-  decoded: twice(merge[3], wide)
-  dec[3]: linear(decoded, width)
+  merge[levels - 1]: linear([enc[top], unpool(trunk, level[top])], wide)
+  decoded: twice(merge[top], wide)
+  dec[levels - 1]: linear(decoded, width)
