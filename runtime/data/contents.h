@@ -22,7 +22,7 @@ typedef struct {
 typedef struct {
     const char *name, *units;
     const double *values;
-} FncSeries;
+} FncTimeSeries;
 
 struct FncRun {
     FncArena arena;
@@ -35,7 +35,7 @@ struct FncRun {
     FncQuantities fields;
     FNC_LIST(FncSource) sources;
     FNC_LIST(FncAlias) aliases;
-    FNC_LIST(FncSeries) series;
+    FNC_LIST(FncTimeSeries) series;
     FncNames roles; /* in words: which surface was taken for what */
     FncNames notes;
     const FncDeck *deck; /* NULL for a prepared file */

@@ -67,7 +67,7 @@ static void describe_building(FncRun *run, FncBuilding building) {
 
 /* From the patches that the run stored if they are complete, else from those that the deck implies.
  */
-static void add_points(const FncRun *run, FncLayout *layout, FncBuilding building) {
+static void add_points(const FncRun *run, FncDeckLayout *layout, FncBuilding building) {
     FncArena scratch = {0};
     bool stored = false;
     FNC_EACH(field, run->fields) stored |= field->on_faces;
@@ -85,7 +85,7 @@ static bool read_output(void *output, int field, int frame, float *values, FncEr
     return fnc_output_read(output, field, frame, values, err);
 }
 
-static bool add_output(FncRun *run, const FncSmv *smv, const FncLayout *layout, FncError *err) {
+static bool add_output(FncRun *run, const FncSmv *smv, const FncDeckLayout *layout, FncError *err) {
     FncOutput *output = fnc_output_open(smv, layout, &run->notes, err);
     if (!output) return false;
     run->frames = output->times.count;
@@ -103,7 +103,7 @@ static bool add_output(FncRun *run, const FncSmv *smv, const FncLayout *layout, 
 
 static bool add_scene(FncRun *run, const FncSmv *smv, const FncMapping *mapping, bool ground_strip,
                       FncError *err) {
-    FncLayout *layout = fnc_layout_new(run->deck);
+    FncDeckLayout *layout = fnc_layout_new(run->deck);
     FNC_EACH(note, layout->notes) FNC_PUSH(&run->arena, run->notes, *note);
     FncFuels fuels;
     FNC_TRY(fnc_find_fuels(layout, mapping, &fuels, err));

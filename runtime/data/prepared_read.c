@@ -111,7 +111,7 @@ static void get_forcing(FncH5 *h5, FncRun *run) {
     FncNames names = fnc_h5_list(h5, "/series");
     FNC_EACH(name, names) {
         const char *path = fnc_format(arena, "/series/%s", *name);
-        FncSeries series = {*name, fnc_h5_get_text(h5, path, "units"), NULL};
+        FncTimeSeries series = {*name, fnc_h5_get_text(h5, path, "units"), NULL};
         series.values = fnc_h5_get(h5, path, H5T_NATIVE_DOUBLE, FNC_SHAPE(run->frames));
         FNC_PUSH(arena, run->series, series);
     }

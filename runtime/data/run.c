@@ -119,7 +119,7 @@ static bool read_series(const FncRun *run, const char *name, int frame, float *v
     }
     FncArena arena = {0};
     FncNames names = {0};
-    const FncSeries *found = NULL;
+    const FncTimeSeries *found = NULL;
     FNC_PUSH(&arena, names, "TIME");
     FNC_PUSH(&arena, names, "DT");
     FNC_EACH(series, run->series) {

@@ -41,7 +41,7 @@ static const FncSurface *unlisted_fire(const FncSmvMesh *ran, const FncGrid *gri
     return NULL;
 }
 
-bool fnc_check_agreement(const FncSmv *smv, const FncLayout *layout, FncNames *notes,
+bool fnc_check_agreement(const FncSmv *smv, const FncDeckLayout *layout, FncNames *notes,
                          FncError *err) {
     const FncDeck *deck = layout->deck;
     if (smv->meshes.count != deck->meshes.count)

@@ -5,5 +5,5 @@
 #include "runtime/fds/smv.h"
 
 /* Compares the meshes and every solid cell. A burning vent that the index lacks gets a note. */
-bool fnc_check_agreement(const FncSmv *smv, const FncLayout *layout, FncNames *notes,
+bool fnc_check_agreement(const FncSmv *smv, const FncDeckLayout *layout, FncNames *notes,
                          FncError *err);

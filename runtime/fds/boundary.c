@@ -9,12 +9,12 @@ static bool on_domain_side(const FncDeck *deck, double x, double h, int side) {
     return fabs(x - plane_of(&deck->domain, side)) < h / 2;
 }
 
-static void add_boundary(FncLayout *layout, FncBox box, int side, bool open) {
+static void add_boundary(FncDeckLayout *layout, FncBox box, int side, bool open) {
     box.low[side / 2] = box.high[side / 2] = plane_of(&layout->deck->domain, side);
     FNC_PUSH(layout->deck->arena, layout->geometry.boundaries, {box, (uint8_t)side, open});
 }
 
-static void add_vents(FncLayout *layout, int side) {
+static void add_vents(FncDeckLayout *layout, int side) {
     FNC_EACH(grid, layout->grids) {
         FNC_EACH(placed, grid->snapped.vents) {
             FncBox box;
@@ -29,7 +29,7 @@ static void add_vents(FncLayout *layout, int side) {
     }
 }
 
-void fnc_find_boundaries(FncLayout *layout) {
+void fnc_find_boundaries(FncDeckLayout *layout) {
     const FncDeck *deck = layout->deck;
     enum { GAPS = 6 };
     bool open[GAPS + 1] = {0}, closed[GAPS + 1] = {0};

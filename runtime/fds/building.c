@@ -5,7 +5,7 @@ typedef struct {
     double area, pmma_area;
 } Size;
 
-static Size *sizes_of(FncArena *arena, const FncLayout *layout, FncFuels fuels) {
+static Size *sizes_of(FncArena *arena, const FncDeckLayout *layout, FncFuels fuels) {
     const FncDeck *deck = layout->deck;
     Size *sizes = FNC_NEW(arena, Size, deck->obstructions.count);
     FNC_EACH(placed, layout->walls) {
@@ -24,7 +24,7 @@ static bool is_larger(Size a, Size b) {
     return (a.pmma_area > 0) != (b.pmma_area > 0) ? a.pmma_area > 0 : a.area > b.area;
 }
 
-static void choose_largest_group(const FncLayout *layout, FncFuels fuels, bool *holds) {
+static void choose_largest_group(const FncDeckLayout *layout, FncFuels fuels, bool *holds) {
     FncArena scratch = {0};
     int count = layout->deck->obstructions.count, queued = 0, best = 0, best_end = 0;
     int *queue = FNC_NEW(&scratch, int, count), *found = FNC_NEW(&scratch, int, count);
@@ -60,7 +60,8 @@ static bool is_named(const FncChoice *choice, const FncObstruction *obstruction)
     return fnc_choice_of(choice, obstruction->id);
 }
 
-FncBuilding fnc_find_building(const FncLayout *layout, const FncMapping *mapping, FncFuels fuels) {
+FncBuilding fnc_find_building(const FncDeckLayout *layout, const FncMapping *mapping,
+                              FncFuels fuels) {
     const FncDeck *deck = layout->deck;
     const FncChoice *choice = &mapping->surfaces[FNC_BUILDING];
     FncBuilding building = {.holds = FNC_NEW(deck->arena, bool, deck->obstructions.count)};

@@ -11,4 +11,5 @@ typedef struct {
 
 /* The obstructions that the mapping names by ID or surface. Else, of the groups that touch each
  * other, the largest with a pmma surface, or the largest of all. */
-FncBuilding fnc_find_building(const FncLayout *layout, const FncMapping *mapping, FncFuels fuels);
+FncBuilding fnc_find_building(const FncDeckLayout *layout, const FncMapping *mapping,
+                              FncFuels fuels);

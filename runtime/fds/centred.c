@@ -6,7 +6,7 @@ static float value_in(const FncMesh *mesh, const float *stored, const int cell[3
 }
 
 /* The neighbour's gas just beyond a side of a cell: one cell, or the mean of several finer ones. */
-static bool value_across(const FncLayout *layout, const FncGrid *grid, float *const *stored,
+static bool value_across(const FncDeckLayout *layout, const FncGrid *grid, float *const *stored,
                          const int cell[3], int side, double *value) {
     int beyond[3], count = 0;
     const FncGrid *other = fnc_look_across(grid, cell, side, beyond);
@@ -59,7 +59,7 @@ static void finish_means(FncArena *arena, Means means, float *corners) {
     fnc_arena_free(arena);
 }
 
-void fnc_cells_to_corners(const FncLayout *layout, const FncGrid *grid, float *const *stored,
+void fnc_cells_to_corners(const FncDeckLayout *layout, const FncGrid *grid, float *const *stored,
                           float *corners) {
     FncArena scratch = {0};
     Means means = start_means(&scratch, grid->mesh);

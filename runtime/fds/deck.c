@@ -12,7 +12,7 @@ void fnc_note_once(FncDeck *deck, const FncRecord *record, const char *text) {
 
 const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *group,
                              const char *id) {
-    FncRecords records = fnc_records(&deck->namelist, group);
+    FncDeckRecords records = fnc_records(&deck->namelist, group);
     const FncRecord *found = fnc_find_record(records, id);
     /* Without its MULT the number of meshes is unknown; any other deck can still be described. */
     FncError *report = fnc_same(group, "MULT") ? user->fault : &deck->refusal;
@@ -29,7 +29,7 @@ const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *g
 
 static void read_time(FncDeck *deck) {
     deck->end = 1;
-    FncRecords records = fnc_records(&deck->namelist, "TIME");
+    FncDeckRecords records = fnc_records(&deck->namelist, "TIME");
     FNC_EACH(record, records) {
         deck->begin = fnc_get_real(record, "T_BEGIN", deck->begin);
         deck->end = fnc_get_real(record, "T_END", deck->end);
@@ -57,7 +57,7 @@ static void refuse_other_physics(FncDeck *deck) {
          "DYNAMIC_PRESSURE drives a flow that the model has no input for"},
     };
     for (int i = 0; i < FNC_COUNT(unsupported); i++) {
-        FncRecords records = fnc_records(&deck->namelist, unsupported[i].group);
+        FncDeckRecords records = fnc_records(&deck->namelist, unsupported[i].group);
         FNC_EACH(record, records)
             if (!unsupported[i].names || fnc_record_sets(record, unsupported[i].names))
                 fnc_blame(&deck->refusal, record, "%s", unsupported[i].reason);
@@ -79,7 +79,7 @@ static void note_settings(FncDeck *deck) {
                  "EXTINCTION_TEMPERATURE REFERENCE_HEAT_FLUX CONE_HEAT_FLUX"},
     };
     for (int i = 0; i < FNC_COUNT(unseen); i++) {
-        FncRecords records = fnc_records(&deck->namelist, unseen[i].group);
+        FncDeckRecords records = fnc_records(&deck->namelist, unseen[i].group);
         FNC_EACH(record, records)
             FNC_EACH(item, record->items)
                 if (fnc_is_among(item->name, unseen[i].names) &&

@@ -5,7 +5,7 @@
 /* The first tags are the fuel roles. */
 enum { TAG_BUILDING = FNC_FUEL_ROLES, TAG_GROUND, TAG_MAIN };
 
-static void mark_ground_strip(const FncLayout *layout, FncGrid *grid) {
+static void mark_ground_strip(const FncDeckLayout *layout, FncGrid *grid) {
     if (grid->mesh->box.low[2] > layout->deck->domain.low[2] + grid->mesh->h / 2) return;
     FncArena scratch = {0};
     FncFootprint footprint = fnc_footprint(&scratch, layout, grid, NULL, 1);
@@ -15,7 +15,8 @@ static void mark_ground_strip(const FncLayout *layout, FncGrid *grid) {
     fnc_arena_free(&scratch);
 }
 
-void fnc_choose_faces(FncLayout *layout, FncFuels fuels, FncBuilding building, bool ground_strip) {
+void fnc_choose_faces(FncDeckLayout *layout, FncFuels fuels, FncBuilding building,
+                      bool ground_strip) {
     const FncDeck *deck = layout->deck;
     FncGeometry *geometry = &layout->geometry;
     for (int role = 0; role < FNC_SURFACE_ROLES; role++)

@@ -4,4 +4,5 @@
 #include "runtime/fds/building.h"
 
 /* Fills the geometry's faces and tags, and each wall's `face`. */
-void fnc_choose_faces(FncLayout *layout, FncFuels fuels, FncBuilding building, bool ground_strip);
+void fnc_choose_faces(FncDeckLayout *layout, FncFuels fuels, FncBuilding building,
+                      bool ground_strip);

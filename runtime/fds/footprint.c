@@ -19,7 +19,7 @@ static void mark_piece(FncFootprint footprint, const FncMesh *mesh, const FncGri
     FNC_EACH_CELL(at, marked) footprint.marks[(int64_t)at[1] * footprint.width + at[0]] = true;
 }
 
-FncFootprint fnc_footprint(FncArena *arena, const FncLayout *layout, const FncGrid *grid,
+FncFootprint fnc_footprint(FncArena *arena, const FncDeckLayout *layout, const FncGrid *grid,
                            const bool *only, int margin) {
     const FncMesh *mesh = grid->mesh;
     FncFootprint footprint = {.width = 2 * mesh->cells[0] + 1};

@@ -11,7 +11,7 @@ typedef struct {
 
 /* Marks the outline and inside of the obstructions as they are on their grids, and `margin` cells
  * more. `only` has a flag for each of the deck's obstructions, or is NULL for all. */
-FncFootprint fnc_footprint(FncArena *arena, const FncLayout *layout, const FncGrid *grid,
+FncFootprint fnc_footprint(FncArena *arena, const FncDeckLayout *layout, const FncGrid *grid,
                            const bool *only, int margin);
 
 /* Whether a side of a cell is marked. */

@@ -96,7 +96,7 @@ static bool find_parts(FncArena *arena, FncGrid *grid, double finest) {
     return regions.at != &whole;
 }
 
-static void add_walls(FncLayout *layout, const FncGrid *grid, const FncBox *part,
+static void add_walls(FncDeckLayout *layout, const FncGrid *grid, const FncBox *part,
                       const int cell[3]) {
     FncRange range = fnc_range_over(*part);
     for (int side = 0; side < 6; side++) {
@@ -110,7 +110,7 @@ static void add_walls(FncLayout *layout, const FncGrid *grid, const FncBox *part
     }
 }
 
-static void add_block(FncLayout *layout, const FncGrid *grid, const FncBox *part) {
+static void add_block(FncDeckLayout *layout, const FncGrid *grid, const FncBox *part) {
     FncBlock *block = &layout->geometry.blocks.at[layout->geometry.blocks.count];
     FncRange range = fnc_range_over(*part);
     block->h = grid->mesh->h;
@@ -136,7 +136,7 @@ static int finest_first(const void *left, const void *right) {
 }
 
 /* Returns how many blocks there are. */
-static int share_out(FncLayout *layout, double finest) {
+static int share_out(FncDeckLayout *layout, double finest) {
     FncArena *arena = layout->deck->arena;
     int blocks = 0, overlapped = 0;
     const FncGrid *example = NULL;
@@ -159,10 +159,10 @@ static int share_out(FncLayout *layout, double finest) {
     return blocks;
 }
 
-FncLayout *fnc_layout_new(const FncDeck *deck) {
+FncDeckLayout *fnc_layout_new(const FncDeck *deck) {
     int count = deck->meshes.count;
-    FncLayout *layout = FNC_NEW(deck->arena, FncLayout, 1);
-    *layout = (FncLayout){.deck = deck, .grids = {fnc_grids_new(deck), count}};
+    FncDeckLayout *layout = FNC_NEW(deck->arena, FncDeckLayout, 1);
+    *layout = (FncDeckLayout){.deck = deck, .grids = {fnc_grids_new(deck), count}};
     FncGrid **order = FNC_NEW(deck->arena, FncGrid *, count);
     for (int m = 0; m < count; m++) order[m] = &layout->grids.at[m];
     qsort((void *)order, (size_t)count, sizeof(FncGrid *), finest_first);

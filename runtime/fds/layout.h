@@ -17,13 +17,13 @@ typedef struct {
     FNC_LIST(FncGrid) grids;      /* one for each mesh, in deck order */
     FNC_LIST(FncBlockWall) walls; /* ordered as faces are */
     FncNames notes;
-} FncLayout;
+} FncDeckLayout;
 
 /* Fills the geometry's blocks and boundaries. */
-FncLayout *fnc_layout_new(const FncDeck *deck);
+FncDeckLayout *fnc_layout_new(const FncDeck *deck);
 
 /* Whether one of the grid's blocks holds the centre of a cell. */
 bool fnc_owns_cell(const FncGrid *grid, const int cell[3]);
 
 /* boundary.c: which parts of the domain's sides are open. */
-void fnc_find_boundaries(FncLayout *layout);
+void fnc_find_boundaries(FncDeckLayout *layout);

@@ -37,7 +37,7 @@ static void add_mesh(FncDeck *deck, const FncRecord *record, FncBox box) {
 static bool is_stretched(const FncDeck *deck, const FncMesh *mesh, int number) {
     static const char *const groups[] = {"TRNX", "TRNY", "TRNZ"};
     for (int axis = 0; axis < 3; axis++) {
-        FncRecords records = fnc_records(&deck->namelist, groups[axis]);
+        FncDeckRecords records = fnc_records(&deck->namelist, groups[axis]);
         FNC_EACH(record, records) {
             int target = fnc_get_integer(record, "MESH_NUMBER", 1);
             if (!fnc_get_string(record, "ID") && (target == 0 || target == number)) return true;
@@ -89,7 +89,7 @@ static void check_meshes(FncDeck *deck) {
 }
 
 void fnc_read_meshes(FncDeck *deck) {
-    FncRecords records = fnc_records(&deck->namelist, "MESH");
+    FncDeckRecords records = fnc_records(&deck->namelist, "MESH");
     FNC_EACH(record, records) {
         FncBoxes boxes = fnc_read_boxes(deck, record, deck->meshes.count, FNC_MOST_MESHES);
         FNC_EACH(box, boxes) add_mesh(deck, record, *box);

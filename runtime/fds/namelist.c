@@ -244,13 +244,13 @@ static bool scan_file(Scanner s, bool included) {
 }
 
 bool fnc_namelist_read(FncArena *arena, const char *path, FncNamelist *namelist, FncError *err) {
-    *namelist = (FncNamelist){.groups = FNC_NEW(arena, FncRecords, FNC_COUNT(group_names)),
+    *namelist = (FncNamelist){.groups = FNC_NEW(arena, FncDeckRecords, FNC_COUNT(group_names)),
                               .fault = FNC_NEW(arena, FncError, 1)};
     Scanner s = {arena, namelist, err, .path = fnc_format(arena, "%s", path)};
     return scan_file(s, false);
 }
 
-FncRecords fnc_records(const FncNamelist *namelist, const char *group) {
+FncDeckRecords fnc_records(const FncNamelist *namelist, const char *group) {
     int index = fnc_find_name(group_names, FNC_COUNT(group_names), group);
     assert(index >= 0);
     return namelist->groups[index];

@@ -28,10 +28,10 @@ typedef struct {
     FncError *fault; /* shared by the deck's records; holds the first bad value that was read */
 } FncRecord;
 
-typedef FNC_LIST(FncRecord) FncRecords;
+typedef FNC_LIST(FncRecord) FncDeckRecords;
 
 typedef struct {
-    FncRecords *groups;
+    FncDeckRecords *groups;
     FncError *fault;
     FncNames notes; /* lines that look like records, but that FDS skips */
 } FncNamelist;
@@ -40,4 +40,4 @@ typedef struct {
 bool fnc_namelist_read(FncArena *arena, const char *path, FncNamelist *namelist, FncError *err);
 
 /* One group's records, in deck order. */
-FncRecords fnc_records(const FncNamelist *namelist, const char *group);
+FncDeckRecords fnc_records(const FncNamelist *namelist, const char *group);

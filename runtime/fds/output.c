@@ -26,7 +26,7 @@ typedef struct {
 
 struct FncOutputFiles {
     FncArena *arena;
-    const FncLayout *layout;
+    const FncDeckLayout *layout;
     int meshes;
     FNC_LIST(Field) fields; /* as FncOutput.quantities */
     FNC_LIST(FncTimeline) timelines;
@@ -186,7 +186,7 @@ static void keep_whole_fields(FncOutput *output, const FncSmv *smv, FncNames *no
 
 static bool open_output(FncOutput *output, const FncSmv *smv, FncNames *notes, FncError *err) {
     FncOutputFiles *files = output->files;
-    const FncLayout *layout = files->layout;
+    const FncDeckLayout *layout = files->layout;
     FNC_TRY(fnc_check_agreement(smv, layout, notes, err));
     gather_fields(files, smv);
     if (!files->fields.count) return true;
@@ -199,7 +199,7 @@ static bool open_output(FncOutput *output, const FncSmv *smv, FncNames *notes, F
                             &output->times, notes, err);
 }
 
-FncOutput *fnc_output_open(const FncSmv *smv, const FncLayout *layout, FncNames *notes,
+FncOutput *fnc_output_open(const FncSmv *smv, const FncDeckLayout *layout, FncNames *notes,
                            FncError *err) {
     FncArena *arena = layout->deck->arena;
     int meshes = layout->deck->meshes.count;

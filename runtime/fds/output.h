@@ -15,7 +15,7 @@ typedef struct {
 } FncOutput;
 
 /* Lives in the deck's arena. With no quantities, it may have no times either. */
-FncOutput *fnc_output_open(const FncSmv *smv, const FncLayout *layout, FncNames *notes,
+FncOutput *fnc_output_open(const FncSmv *smv, const FncDeckLayout *layout, FncNames *notes,
                            FncError *err);
 bool fnc_output_read(FncOutput *output, int quantity, int frame, float *values, FncError *err);
 

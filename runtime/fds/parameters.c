@@ -85,7 +85,7 @@ void fnc_check_parameters(FncDeck *deck, bool ran) {
     for (int g = 0; g < FNC_COUNT(known); g++) {
         FncNames used = split(arena, known[g].used, "");
         FncNames passed = split(arena, known[g].others, everywhere);
-        FncRecords records = fnc_records(&deck->namelist, known[g].group);
+        FncDeckRecords records = fnc_records(&deck->namelist, known[g].group);
         FNC_EACH(record, records) {
             FNC_EACH(item, record->items) {
                 if (fnc_is_among(item->name, known[g].used) || matches_any(passed, item->name))

@@ -44,7 +44,7 @@ static bool make_point(const FncGrid *grid, const FncPatch *patch, FncFootprint 
     return counts;
 }
 
-void fnc_add_points(FncLayout *layout, const FncGrid *grid, FncPatchList patches,
+void fnc_add_points(FncDeckLayout *layout, const FncGrid *grid, FncPatchList patches,
                     FncBuilding building) {
     FncArena scratch = {0};
     FncFootprint footprint = fnc_footprint(&scratch, layout, grid, building.holds, 0);

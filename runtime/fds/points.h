@@ -9,5 +9,5 @@
 FncPatchList fnc_expected_patches(FncArena *arena, const FncGrid *grid);
 
 /* Adds those of one mesh's patches to the geometry's points. Needs the faces. */
-void fnc_add_points(FncLayout *layout, const FncGrid *grid, FncPatchList patches,
+void fnc_add_points(FncDeckLayout *layout, const FncGrid *grid, FncPatchList patches,
                     FncBuilding building);

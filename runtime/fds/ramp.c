@@ -7,7 +7,7 @@
 FncRamp fnc_read_ramp(FncDeck *deck, const FncRecord *user, const char *id) {
     FncRamp ramp = {0};
     if (!id || !fnc_resolve(deck, user, "RAMP", id)) return ramp;
-    FncRecords records = fnc_records(&deck->namelist, "RAMP");
+    FncDeckRecords records = fnc_records(&deck->namelist, "RAMP");
     FNC_EACH(record, records) {
         const char *own = fnc_get_string(record, "ID");
         if (!own || !fnc_same(own, id)) continue;

@@ -140,7 +140,7 @@ const char *fnc_record_sets(const FncRecord *record, const char *names) {
     return NULL;
 }
 
-const FncRecord *fnc_find_record(FncRecords records, const char *id) {
+const FncRecord *fnc_find_record(FncDeckRecords records, const char *id) {
     FNC_EACH(record, records) {
         const char *own = fnc_get_string(record, "ID");
         if (own && fnc_same(own, id)) return record;

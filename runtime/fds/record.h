@@ -22,7 +22,7 @@ bool fnc_is_among(const char *name, const char *names);
 const char *fnc_record_sets(const FncRecord *record, const char *names);
 
 /* The first record with this ID, or NULL. */
-const FncRecord *fnc_find_record(FncRecords records, const char *id);
+const FncRecord *fnc_find_record(FncDeckRecords records, const char *id);
 
 /* Writes "file:line:column: &GROUP 'id': ..." to *first, unless that already holds a message. */
 void fnc_blame(FncError *first, const FncRecord *record, const char *format, ...)

@@ -76,7 +76,7 @@ static void choose_fireline(FncFuels fuels) {
             fuel->role = FNC_FIRELINE;
 }
 
-bool fnc_find_fuels(const FncLayout *layout, const FncMapping *mapping, FncFuels *fuels,
+bool fnc_find_fuels(const FncDeckLayout *layout, const FncMapping *mapping, FncFuels *fuels,
                     FncError *err) {
     const FncDeck *deck = layout->deck;
     FncFuel *all = FNC_NEW(deck->arena, FncFuel, deck->surfaces.count);

@@ -17,7 +17,7 @@ typedef struct {
 
 typedef FNC_LIST(FncFuel) FncFuels;
 
-bool fnc_find_fuels(const FncLayout *layout, const FncMapping *mapping, FncFuels *fuels,
+bool fnc_find_fuels(const FncDeckLayout *layout, const FncMapping *mapping, FncFuels *fuels,
                     FncError *err);
 
 /* The species that count as a role's vapour. One that roles share counts for the first only. */

@@ -33,7 +33,7 @@ static void read_sides(FncDeck *deck, const FncRecord *record, const FncSurface 
 
 void fnc_read_solids(FncDeck *deck) {
     bool thicken = false;
-    FncRecords records = fnc_records(&deck->namelist, "MISC");
+    FncDeckRecords records = fnc_records(&deck->namelist, "MISC");
     FNC_EACH(misc, records) thicken = fnc_get_flag(misc, "THICKEN_OBSTRUCTIONS", thicken);
     records = fnc_records(&deck->namelist, "OBST");
     FNC_EACH(record, records) {
@@ -97,7 +97,7 @@ static int thinnest_axis(const FncBox *box) {
 }
 
 void fnc_read_vents(FncDeck *deck) {
-    FncRecords records = fnc_records(&deck->namelist, "VENT");
+    FncDeckRecords records = fnc_records(&deck->namelist, "VENT");
     FNC_EACH(record, records) {
         if (!fnc_is_present(deck, record)) continue;
         FncVent vent = {.mesh_side = read_side(record, "MB"),

@@ -40,7 +40,7 @@ static const char *fuel_of(const FncRecord *reaction) {
 
 /* The reaction that burns `species`, or the first for NULL. */
 static const FncRecord *find_reaction(const FncDeck *deck, const char *species) {
-    FncRecords reactions = fnc_records(&deck->namelist, "REAC");
+    FncDeckRecords reactions = fnc_records(&deck->namelist, "REAC");
     FNC_EACH(reaction, reactions)
         if (!species || fnc_same(fuel_of(reaction), species)) return reaction;
     return NULL;
@@ -72,7 +72,7 @@ static void read_release(FncDeck *deck, const FncRecord *record, FncSurface *sur
     if (surface->heat_release <= 0) return;
     surface->heat_release *= fnc_get_real(record, "AREA_MULTIPLIER", 1);
     double tau = 1;
-    FncRecords settings = fnc_records(&deck->namelist, "MISC");
+    FncDeckRecords settings = fnc_records(&deck->namelist, "MISC");
     FNC_EACH(misc, settings) tau = fnc_get_real(misc, "TAU_DEFAULT", tau);
     fnc_get_strings(record, by_flux ? "RAMP_MF" : "RAMP_Q", ramps, MOST_SPECIES);
     surface->ramp = fnc_read_ramp(deck, record, ramps[0]);
@@ -115,7 +115,7 @@ static const FncSurface *find_surface(const FncDeck *deck, const char *id) {
 }
 
 void fnc_read_surfaces(FncDeck *deck) {
-    FncRecords records = fnc_records(&deck->namelist, "SURF");
+    FncDeckRecords records = fnc_records(&deck->namelist, "SURF");
     FNC_EACH(record, records) FNC_PUSH(deck->arena, deck->surfaces, read_surface(deck, record));
     FNC_PUSH(deck->arena, deck->surfaces,
              {.id = "INERT", .emissivity = usual_emissivity, .species = unnamed_fuel});

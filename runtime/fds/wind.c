@@ -11,7 +11,7 @@ static void read_ramp(FncDeck *deck, const FncRecord *record, const char *name, 
 void fnc_read_wind(FncDeck *deck) {
     FncWind *wind = &deck->wind;
     wind->direction = 270;
-    FncRecords records = fnc_records(&deck->namelist, "WIND");
+    FncDeckRecords records = fnc_records(&deck->namelist, "WIND");
     FNC_EACH(record, records) {
         fnc_get_reals(record, "SPEED", &wind->speed, 1);
         fnc_get_reals(record, "DIRECTION", &wind->direction, 1);

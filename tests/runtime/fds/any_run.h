@@ -87,7 +87,7 @@ static inline const char *write_any_run(Scratch *s, const char *name, const char
     const char *path =
         write_text(s, fnc_format(arena, "%s.fds", name),
                    fnc_format(arena, "&TIME T_END=%d /\n%s", ANY_FRAMES - 1, records));
-    FncLayout *layout = fnc_layout_new(fnc_deck_read(arena, path, &err));
+    FncDeckLayout *layout = fnc_layout_new(fnc_deck_read(arena, path, &err));
     FncText text;
     FILE *index = fnc_text_open(&text);
     fprintf(index, "INPF\n %s.fds\n", name);

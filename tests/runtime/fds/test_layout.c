@@ -130,7 +130,8 @@ static double total_release(const FncGeometry *g, const FncFuel *fuel) {
 static double release_of(Scratch *s, const char *text) {
     FncError err;
     FncFuels fuels = {0};
-    FncLayout *layout = fnc_layout_new(fnc_deck_read(&s->arena, write_text(s, "a", text), &err));
+    FncDeckLayout *layout =
+        fnc_layout_new(fnc_deck_read(&s->arena, write_text(s, "a", text), &err));
     assert_true(fnc_find_fuels(layout, &(FncMapping){0}, &fuels, &err));
     return total_release(&layout->geometry, fuels.at);
 }

@@ -91,9 +91,9 @@ static bool lists(FncRanges ranges, FncRange wanted) {
 }
 
 /* Every box, sheet and vent is where FDS put it. */
-static FncLayout *check_against_index(Scratch *s, const FncSmv *smv) {
+static FncDeckLayout *check_against_index(Scratch *s, const FncSmv *smv) {
     FncError err;
-    FncLayout *layout = fnc_layout_new(fnc_deck_read(&s->arena, smv->deck, &err));
+    FncDeckLayout *layout = fnc_layout_new(fnc_deck_read(&s->arena, smv->deck, &err));
     assert_int_equal(layout->grids.count, smv->meshes.count);
     FNC_EACH(grid, layout->grids) {
         const FncSmvMesh *ran = &smv->meshes.at[grid - layout->grids.at];
@@ -165,7 +165,7 @@ static void measure_patch(const FncSupplier *supplier, const float *corners, con
 }
 
 static void measure_file(Scratch *s, const FncSmv *smv, const FncSmvFile *entry,
-                         const FncLayout *layout, Misses *misses) {
+                         const FncDeckLayout *layout, Misses *misses) {
     FncError err;
     FncFrameFile file = open_walls(s, entry), twin = {0};
     FNC_EACH(other, smv->files)
@@ -209,7 +209,7 @@ static void check_patches(Scratch *s, const FncSmv *smv, const FncGrid *grid,
 }
 
 /* The fireline's release by the deck, against FDS's own account of its fuel. */
-static double release_miss(Scratch *s, FncRun *run, const char *path, const FncLayout *layout,
+static double release_miss(Scratch *s, FncRun *run, const char *path, const FncDeckLayout *layout,
                            FncFuels fuels) {
     const FncFuel *fireline = fuels.at;
     while (fireline->role != FNC_FIRELINE) fireline++;
@@ -239,7 +239,7 @@ static double release_miss(Scratch *s, FncRun *run, const char *path, const FncL
 }
 
 /* The sum of squares of the stored corners at the points, which stands in for fire exposure. */
-static double stored_exposure(Scratch *s, const FncSmv *smv, FncLayout *layout,
+static double stored_exposure(Scratch *s, const FncSmv *smv, FncDeckLayout *layout,
                               FncBuilding building) {
     double sum = 0;
     FNC_EACH(entry, smv->files) {
@@ -285,7 +285,7 @@ static void check_run(Scratch *s, const char *name, int faces, int frames) {
     const FncGeometry *stored = fnc_run_geometry(run),
                       *implied = fnc_run_geometry(open_run(s, smv->deck, WITH_STRIP));
     assert_same_geometry(stored, implied);
-    FncLayout *layout = check_against_index(s, smv);
+    FncDeckLayout *layout = check_against_index(s, smv);
     FncFuels fuels = {0};
     FncMapping physics = {0};
     assert_true(fnc_find_fuels(layout, &physics, &fuels, &err));
