@@ -7,7 +7,7 @@
  *   scene.      fixed for a geometry           statistic.NAME  one frame's sum, then its weight
  *   data.       a frame's physical values      report.NAME
  *   state.      the model's, before the step   loss
- *   truth.      the data's, before the step
+ *   truth.      the data's, before the step    physical.NAME.FIELD  state., transformed back
  *   target.     the data's, after the step (the frame. output of the same name) */
 #pragma once
 

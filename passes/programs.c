@@ -2,8 +2,8 @@
 
 #include "ir/ops/build.h"
 
-const char *const fnc_program_names[] = {"frame",   "statistics", "step",
-                                         "compare", "window",     "pushed"};
+const char *const fnc_program_names[] = {"frame",  "statistics", "step",    "compare",
+                                         "window", "pushed",     "physical"};
 
 /* One copy of the model's graph. */
 typedef struct {
@@ -34,7 +34,8 @@ static FncNode *bind_input(FncGraph *g, const FncNode *old, FncNode *const *in, 
     const char *state = fnc_after(old->attr.name, "state."),
                *truth = fnc_after(old->attr.name, "truth.");
     const char *target = fnc_after(old->attr.name, "target.");
-    bool own_start = copy->kind == FNC_PROGRAM_STEP || copy->kind == FNC_PROGRAM_PUSHED;
+    bool own_start = copy->kind == FNC_PROGRAM_STEP || copy->kind == FNC_PROGRAM_PUSHED ||
+                     copy->kind == FNC_PROGRAM_PHYSICAL;
     if (state && copy->step) return made_output(g, copy, copy->before, "next.", state);
     if (state) return frame_input(g, own_start ? -1 : 0, state, old->type);
     if (truth) return frame_input(g, copy->step, truth, old->type);
@@ -109,6 +110,7 @@ FncGraph *fnc_program_graph(FncArena *arena, const FncModel *model, FncProgramKi
     case FNC_PROGRAM_FRAME: copy_outputs(g, &copy, "frame.", "next."); break;
     case FNC_PROGRAM_STATISTICS: copy_outputs(g, &copy, "statistic.", "statistic."); break;
     case FNC_PROGRAM_STEP: copy_outputs(g, &copy, "next.", "next."); break;
+    case FNC_PROGRAM_PHYSICAL: copy_outputs(g, &copy, "physical.", "physical."); break;
     case FNC_PROGRAM_COMPARE: add_comparisons(g, &copy); break;
     default: add_window(g, &copy, steps);
     }

@@ -15,6 +15,7 @@ typedef enum {
     FNC_PROGRAM_COMPARE,    /* start, frame1 -> sumsK.NAME for each FncSum K */
     FNC_PROGRAM_WINDOW,     /* frame0 to frameH -> loss, report. and gradient.NAME */
     FNC_PROGRAM_PUSHED,     /* the same from start, and not from frame0 */
+    FNC_PROGRAM_PHYSICAL,   /* start, and frame1's forcing -> physical. */
     FNC_PROGRAM_COUNT
 } FncProgramKind;
 extern const char *const fnc_program_names[FNC_PROGRAM_COUNT];

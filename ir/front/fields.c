@@ -84,6 +84,23 @@ static FncNode *invert(FncFront *front, const FncField *field, FncNode *y) {
                    .node;
 }
 
+/* A model that never asks for physical values need not have them, so a fault here is forgotten. */
+void fnc_offer_physical(FncFront *front, const FncState *state, int index) {
+    static const char *const unknown[] = {"data.", "truth.", "parameter.", "control."};
+    FncGraph *g = front->g;
+    if (g->failed) return;
+    const FncField *field = &state->fields.at[index];
+    const char *name = fnc_format(g->arena, "physical.%s.%s", state->name, field->name);
+    g->origin = (FncOrigin){field->at, name};
+    FncNode *held = fnc_slice(g, fnc_state_input(front, "state", state), index, 1);
+    FncNode *value = fnc_keep(g, fnc_broadcast(g, invert(front, field, held), held->type));
+    bool good = !g->failed && fnc_depends_on(g, value, "state.");
+    for (int i = 0; i < FNC_COUNT(unknown); i++)
+        good = good && !fnc_depends_on(g, value, unknown[i]);
+    g->failed = false;
+    if (good) fnc_add_output(g, name, value);
+}
+
 static FncValue fields_arg(FncCall *call, const char *key, bool whole) {
     FncValue value = fnc_arg(call, key)->value;
     if (!value.state)

@@ -132,6 +132,8 @@ bool fnc_read_model(FncArena *arena, const char *path, FncLayers layers, FncName
     evaluate_all(&front, model);
     check_dependences(&front);
     check_loss_teaches(&front);
+    FNC_EACH(state, front.states)
+        for (int i = 0; i < (*state)->fields.count; i++) fnc_offer_physical(&front, *state, i);
     model->graph = fnc_rewrite(front.g, NULL, NULL);
     return fnc_verify(model->graph, err) && fnc_check_model(model, err) &&
            fnc_check_used(&front, &sources, err);

@@ -122,9 +122,12 @@ extern const char *const fnc_state_properties[3]; /* what follows a '.' besides 
 FncValue fnc_define_special(FncFront *front, const FncDefinition *definition);
 FncValue fnc_member(FncFront *front, FncValue of, const FncExpr *expr);
 FncType fnc_state_shape(FncFront *front, const FncState *state);
+FncNode *fnc_state_input(FncFront *front, const char *moment, const FncState *state);
 FncNode *fnc_state_valid(FncFront *front, const FncState *state);
 
 /* fields.c */
 FncValue fnc_transform(FncFront *front, const FncField *field, FncValue x);
 double fnc_floor_of(FncFront *front, const FncField *field); /* transformed; -infinity if none */
 void fnc_check_field(FncFront *front, const FncField *field);
+/* Adds the output physical.STATE.FIELD, if the field's transform can be undone. */
+void fnc_offer_physical(FncFront *front, const FncState *state, int index);

@@ -31,7 +31,7 @@ FncNode *fnc_state_valid(FncFront *front, const FncState *state) {
     return fnc_on_used_rows(front->g, valid, 0);
 }
 
-static FncNode *state_input(FncFront *front, const char *moment, const FncState *state) {
+FncNode *fnc_state_input(FncFront *front, const char *moment, const FncState *state) {
     FncType shape = fnc_state_shape(front, state);
     return fnc_input(front->g, fnc_format(front->arena, "%s.%s", moment, state->name), shape, NULL,
                      0);
@@ -98,7 +98,7 @@ static FncValue at_moment(FncFront *front, const char *moment, const char *name,
     FncDefinition *definition = fnc_find_definition(&front->model, full, -1);
     if (definition) return fnc_value_of(front, &front->model, definition, -1, at);
     const FncState *state = find_state(front, name, at);
-    if (fnc_same(moment, "truth")) return with_fields(state_input(front, moment, state), state);
+    if (fnc_same(moment, "truth")) return with_fields(fnc_state_input(front, moment, state), state);
     return fnc_fail_value(
         front, at,
         fnc_format(front->arena, "'%s' is not defined; add '%s: ...' under 'next:'", full, name));
@@ -108,7 +108,7 @@ FncValue fnc_define_special(FncFront *front, const FncDefinition *definition) {
     switch (definition->kind) {
     case FNC_DEFINES_CONTROL: return define_control(front, definition);
     case FNC_DEFINES_STATE:
-        return with_fields(state_input(front, "state", definition->state), definition->state);
+        return with_fields(fnc_state_input(front, "state", definition->state), definition->state);
     case FNC_DEFINES_TARGET: return define_target(front, definition);
     case FNC_DEFINES_FORCING: return at_moment(front, "target", definition->name, definition->at);
     default: break;

@@ -36,7 +36,7 @@ static const Option options[] = {
     {"emit", AT(emit), CHOICE, "ir|cuda|c|dot", "print this, and compile nothing", 0, 0},
     {"dump-after", AT(dump_after), TEXT, "PASS",
      "print the program after a pass, and compile nothing", 0, 0},
-    {"program", AT(program), CHOICE, "frame|statistics|step|compare|window|pushed",
+    {"program", AT(program), CHOICE, "frame|statistics|step|compare|window|pushed|physical",
      "the one to print; default: window", 0, 0},
     {"steps", AT(steps), WHOLE, "N", "optimizer steps; default: the model's training.steps", 0,
      1e9},

@@ -106,7 +106,8 @@ static bool prepare(Job *job) {
     FncTrainer *trainer = &job->trainer;
     trainer->seed = (uint64_t)fmax(cli->args.seed, 0);
     unsigned unused = trainer->recipe.pushforward_after == 1 ? 1U << FNC_PROGRAM_PUSHED : 0;
-    FNC_TRY(fnc_compile(&job->compiled, FNC_ALL_PROGRAMS & ~unused, cli->err));
+    FNC_TRY(fnc_compile(&job->compiled, FNC_ALL_PROGRAMS & ~unused & ~(1U << FNC_PROGRAM_PHYSICAL),
+                        cli->err));
     FNC_TRY(trainer->engine = fnc_engine_new(&job->compiled, (int)fmax(cli->args.threads, 0),
                                              trainer->seed, cli->err));
     bool has_statistics = false;
