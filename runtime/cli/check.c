@@ -47,7 +47,7 @@ static bool report(Cli *cli, const Check *check, FncMismatches found, double slo
     bool passed = !failures && slope_error <= SLOPE_TOLERANCE;
     json_object_set_new(cli->result, "passed", json_boolean(passed));
     put_text(cli->result, "target",
-             target_name(cli->arena, check->compiled.options.machine.target));
+             fnc_target_name(cli->arena, check->compiled.options.machine.target));
     put_text(cli->result, "precision", precision_name(&check->compiled));
     put_number(cli->result, "tolerance", tolerance);
     put_number(cli->result, "worst_error", found.at[0].error);

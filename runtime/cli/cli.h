@@ -2,11 +2,9 @@
  */
 #pragma once
 
-#include "ir/front/layer.h"
 #include "runtime/data/json.h"
-#include "runtime/data/model_file.h"
 #include "runtime/data/run.h"
-#include "runtime/exec/compiled.h"
+#include "runtime/train/setup.h"
 
 /* The command line. An option that was not given is NULL, false or -1. */
 typedef struct {
@@ -58,14 +56,11 @@ bool load_plugins(Cli *cli);
 FncNames pass_names(const Cli *cli, bool all); /* fnc_pass_names, and those of plugins */
 
 /* models.c */
-bool is_yaml_path(const char *path);
-bool is_model_path(const char *path);
 const char *find_model(Cli *cli, const char *path); /* a bare name may be a bundled model's */
 /* From YAML, a compiled model or a checkpoint, with the command line's choices on top. */
 bool load_model(Cli *cli, const char *path, FncStoredModel *stored);
-/* All but the kernels. With `must_run`, the target is one that this machine has. */
+/* fnc_set_up_compiler, with the command line's choices. */
 bool set_up_compiler(Cli *cli, const FncStoredModel *stored, bool must_run, FncCompiled *compiled);
-const char *target_name(FncArena *arena, FncTarget target);
 const char *precision_name(const FncCompiled *compiled);
 void remember_model(const char *path);
 const char *remembered_model(Cli *cli); /* NULL on failure */

@@ -48,7 +48,7 @@ static bool compile(Cli *cli) {
      * data. */
     if (args->out && !prints && !fnc_ends_with(args->out, ".fnc"))
         return fail_usage(cli, "%s: a compiled model's name must end in .fnc", args->out);
-    if (args->out && prints && is_model_path(args->out))
+    if (args->out && prints && fnc_is_model_path(args->out))
         return fail_usage(cli, "%s: that names a model; write this text to another file",
                           args->out);
     FNC_TRY(load_model(cli, args->files.at[0], &stored) &&
@@ -65,7 +65,7 @@ static bool compile(Cli *cli) {
                 "note: %s does not keep a plugin's passes; to run with them, give --plugin again\n",
                 path);
 
-    const char *target = target_name(cli->arena, compiled.options.machine.target);
+    const char *target = fnc_target_name(cli->arena, compiled.options.machine.target);
     double seconds = fnc_now() - start;
     put_text(cli->result, "model", stored.model.name);
     put_text(cli->result, "output", path);

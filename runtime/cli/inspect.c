@@ -34,7 +34,7 @@ static bool inspect(Cli *cli) {
         put_text(cli->result, "kind", "checkpoint");
         const char *step = fnc_note_named(&file, "fnc.step");
         if (step) put_count(cli->result, "step", strtol(step, NULL, 10));
-    } else if (is_model_path(path)) {
+    } else if (fnc_is_model_path(path)) {
         FNC_TRY(load_model(cli, path, &stored));
         put_text(cli->result, "kind", fnc_ends_with(path, ".fnc") ? "compiled model" : "model");
     } else {
@@ -42,7 +42,7 @@ static bool inspect(Cli *cli) {
         FNC_TRY(description);
         json_object_update_new(cli->result, description);
     }
-    if (is_model_path(path)) describe_model(cli, &stored);
+    if (fnc_is_model_path(path)) describe_model(cli, &stored);
     print_object(cli->out, cli->result);
     return true;
 }

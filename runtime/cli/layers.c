@@ -143,7 +143,7 @@ static bool list_layers(Cli *cli) {
     FNC_TRY(add_entries(cli, &entries, cli->layers));
     FNC_EACH(path, cli->args.files) {
         FncLayers own;
-        if (is_model_path(*path) && !is_yaml_path(*path))
+        if (fnc_is_model_path(*path) && !fnc_is_yaml_path(*path))
             return fail_usage(cli, "%s: is compiled, so its layers are gone; name its YAML file",
                               *path);
         FNC_TRY(fnc_read_model_layers(cli->arena, find_model(cli, *path), &own, cli->err) &&

@@ -39,7 +39,7 @@ static const char *in_folder(const Job *job, const char *name) {
 static bool open_data(Job *job, FncNames paths, int fewest_frames, FncDataset *data) {
     Cli *cli = job->cli;
     FNC_EACH(path, paths) {
-        if (is_model_path(*path))
+        if (fnc_is_model_path(*path))
             return fail_usage(cli, "%s: is a model and not data; name one model, first", *path);
         FNC_PUSH(cli->arena, *data, (FncSeries){0});
         FncSeries *series = &data->at[data->count - 1];
@@ -61,8 +61,8 @@ static void suit_to_few_steps(FncRecipe *recipe, FncNames overrides) {
 static bool read_inputs(Job *job) {
     Cli *cli = job->cli;
     FncNames paths = cli->args.files;
-    const char *model = paths.count && is_model_path(paths.at[0]) ? (paths.count--, *paths.at++)
-                                                                  : remembered_model(cli);
+    const char *model = paths.count && fnc_is_model_path(paths.at[0]) ? (paths.count--, *paths.at++)
+                                                                      : remembered_model(cli);
     FNC_TRY(model && load_model(cli, model, &job->stored) &&
             set_up_compiler(cli, &job->stored, true, &job->compiled));
     if (!cli->args.init && fnc_ends_with(model, ".safetensors")) cli->args.init = model;
@@ -207,7 +207,8 @@ static bool run_job(Job *job) {
         return fnc_fail(cli->err,
                         "the loss is not finite before training; check it for a division by 0");
     put_text(cli->result, "model", job->stored.model.name);
-    put_text(cli->result, "target", target_name(cli->arena, job->compiled.options.machine.target));
+    put_text(cli->result, "target",
+             fnc_target_name(cli->arena, job->compiled.options.machine.target));
     put_text(cli->result, "device", fnc_device_info(trainer->engine->held.device)->name);
     put_text(cli->result, "precision", precision_name(&job->compiled));
     put_count(cli->result, "kernels_built", job->compiled.counts.compiled);

@@ -1,5 +1,7 @@
 #include "runtime/train/dataset.h"
 
+#include "runtime/train/encoder.h"
+
 #include <math.h>
 
 bool fnc_series_open(FncSeries *series, const char *path, FncRunOptions options, int fewest_frames,
@@ -20,38 +22,16 @@ void fnc_series_close(FncSeries *series) {
     *series = (FncSeries){0};
 }
 
-/* What a run lacks may as well be mistyped in the model, so name both places. */
-static bool fail_with_reader(const FncNode *input, FncError *err) {
-    FncError note;
-    fnc_set_error(&note, input->origin.at, "note: the model reads it here");
-    return fnc_fail(err, "%s\n%s", err->text, note.text);
-}
-
 static bool load_frames(FncSeries *series, FncHolding *scratch, FncError *err) {
     FncCase *c = series->c;
-    FncNodes inputs = fnc_inputs_with(c->engine->compiled->model->graph, "data.");
-    FncLayout raw = {0};
-    FNC_EACH(input, inputs) {
-        FncExtent extent;
-        FNC_TRY(fnc_stage_extent(c->stage, (*input)->type.rows, &extent, err));
-        fnc_layout_add(&scratch->arena, &raw, fnc_after((*input)->attr.name, "data."), *input,
-                       extent.rows);
-    }
-    size_t bytes = (size_t)raw.size * sizeof(float);
-    float *host = fnc_alloc(&scratch->arena, bytes, 1), *device = fnc_hold(scratch, bytes);
+    FncEncoder encoder;
+    if (!fnc_encoder_start(&encoder, c, scratch, err))
+        return fnc_fail(err, "%s: %s", series->path, err->text);
     float *before = fnc_hold_zeros(scratch, (size_t)c->frame.size * sizeof(float));
-    FncBound *encode = fnc_case_program(c, FNC_PROGRAM_FRAME, err);
-    if (!encode) return fnc_fail(err, "%s: %s", series->path, err->text);
-    fnc_bound_set_parts(encode, "data", &raw, device);
     for (int i = 0; i < fnc_run_frames(series->run); i++) {
-        FNC_EACH(part, raw.parts)
-            if (!fnc_run_read(series->run, part->name, part->node->type.rows, i,
-                              host + part->offset, err))
-                return i == 0 && fail_with_reader(part->node, err);
+        FNC_TRY(fnc_encoder_read(&encoder, series->run, i, err));
         float *frame = fnc_case_new_frame(c);
-        if (bytes) fnc_device_upload(scratch->device, device, host, bytes);
-        if (!fnc_device_wait(scratch->device, err) ||
-            !fnc_case_run(c, FNC_PROGRAM_FRAME, NULL, &before, 1, frame, err))
+        if (!fnc_encoder_run(&encoder, before, frame, err))
             return fnc_fail(err, "%s, frame %d: %s", series->path, i, err->text);
         FNC_PUSH(&c->held.arena, series->frames, frame);
         before = frame;
@@ -65,17 +45,21 @@ static bool find_scene_values(const FncSeries *series, FncError *err) {
         const FncNode *node = *each;
         const char *name = node->op == &fnc_op_input ? fnc_after(node->attr.name, "scene.") : NULL;
         if (name && !fnc_stage_values(c->stage, node->type.rows, name, err))
-            return fail_with_reader(node, err);
+            return fnc_fail_with_reader(node, err);
     }
     return true;
 }
 
-bool fnc_series_load(FncSeries *series, FncEngine *engine, FncError *err) {
+bool fnc_series_bind(FncSeries *series, FncEngine *engine, FncError *err) {
     series->c = fnc_case_new(engine, fnc_run_geometry(series->run), err);
-    /* A scene that the model does not fit is refused before its frames are read. */
     if (!series->c || !find_scene_values(series, err) ||
         !fnc_case_program(series->c, FNC_PROGRAM_STEP, err))
         return fnc_fail(err, "%s: %s", series->path, err->text);
+    return true;
+}
+
+bool fnc_series_load(FncSeries *series, FncEngine *engine, FncError *err) {
+    FNC_TRY(fnc_series_bind(series, engine, err));
     FncHolding scratch = {.device = engine->held.device};
     bool good = load_frames(series, &scratch, err);
     fnc_release(&scratch);

@@ -16,6 +16,8 @@ typedef FNC_LIST(FncSeries) FncDataset;
 /* Opens the run. It needs at least `fewest_frames`. */
 bool fnc_series_open(FncSeries *series, const char *path, FncRunOptions options, int fewest_frames,
                      FncError *err);
+/* Makes the case, and refuses a scene that the model does not fit. Loading does this first. */
+bool fnc_series_bind(FncSeries *series, FncEngine *engine, FncError *err);
 bool fnc_series_load(FncSeries *series, FncEngine *engine, FncError *err);
 void fnc_series_close(FncSeries *series);
 
