@@ -65,6 +65,13 @@ target_compile_definitions(fnc_library PUBLIC FNC_BUILT_IN)
 target_link_libraries(fnc_library PUBLIC ${packages_LINK_LIBRARIES} OpenMP::OpenMP_C
   ${CMAKE_DL_LIBS} m)
 
+# libfnc.so shows only what runtime/fnc.h declares.
+add_library(fnc_shared SHARED runtime/fnc.c)
+target_link_libraries(fnc_shared PRIVATE fnc_library)
+target_link_options(fnc_shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/runtime/fnc.map)
+set_target_properties(fnc_shared PROPERTIES OUTPUT_NAME fnc SOVERSION ${PROJECT_VERSION_MAJOR})
+configure_file(runtime/fnc.h include/fnc/fnc.h COPYONLY)
+
 add_executable(fnc ${commands})
 target_link_libraries(fnc PRIVATE fnc_library)
 target_compile_definitions(fnc PRIVATE FNC_MODELS_DIR="${FNC_RUN_ROOT}/models")
@@ -95,7 +102,7 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH pkgconfig_to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
   ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(runtime/fnc.pc.in fnc.pc @ONLY)
-install(TARGETS fnc)
+install(TARGETS fnc fnc_shared)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/fnc TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/fnc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
@@ -106,6 +113,10 @@ foreach(name squeeze_excite merge_exp)
   set_target_properties(${name} PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY examples
     INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/include/fnc)
 endforeach()
+add_executable(rollout docs/examples/rollout.c)
+target_link_libraries(rollout PRIVATE fnc_shared)
+set_target_properties(rollout PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples BUILD_RPATH $ORIGIN/..
+  INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/include/fnc)
 
 # Tests: tests/a/b/test_c.c is the CTest test a/b/c and the program tests/a_b_c.
 

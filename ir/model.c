@@ -34,6 +34,23 @@ int64_t fnc_parameter_count(const FncModel *model) {
     return count;
 }
 
+FncNames fnc_field_names(const FncModel *model) {
+    FncArena *arena = model->graph->arena;
+    FncNames names = {0};
+    FNC_EACH(state, model->states)
+        FNC_EACH(field, state->fields)
+            FNC_PUSH(arena, names, fnc_format(arena, "%s.%s", state->name, *field));
+    return names;
+}
+
+FncNames fnc_data_names(const FncModel *model) {
+    FncNodes inputs = fnc_inputs_with(model->graph, "data.");
+    FncNames names = {0};
+    FNC_EACH(input, inputs)
+        FNC_PUSH(model->graph->arena, names, fnc_after((*input)->attr.name, "data."));
+    return names;
+}
+
 static bool has_output(const FncGraph *g, const char *prefix, const char *name, FncType shape) {
     const FncNode *node = fnc_output_named(g, fnc_format(g->arena, "%s%s", prefix, name));
     return node && fnc_same_shape(node->type, shape);

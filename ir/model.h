@@ -46,6 +46,8 @@ const FncNode *fnc_depends_on(const FncGraph *g, const FncNode *node, const char
 static inline int64_t fnc_fixed_size(FncType type) { return (int64_t)type.rows.size * type.width; }
 
 int64_t fnc_parameter_count(const FncModel *model);
+FncNames fnc_field_names(const FncModel *model); /* STATE.FIELD */
+FncNames fnc_data_names(const FncModel *model);  /* the quantities that it reads */
 
 /* Checks that a verified graph is what the front end would make: the table above, and no op that
  * only passes bring in. A stored model is held to this before anything relies on it. */

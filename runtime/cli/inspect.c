@@ -6,12 +6,7 @@
 
 static void describe_model(Cli *cli, const FncStoredModel *stored) {
     const FncModel *model = &stored->model;
-    FncNames fields = {0}, data = {0}, sources = {0};
-    FncNodes inputs = fnc_inputs_with(model->graph, "data.");
-    FNC_EACH(state, model->states)
-        FNC_EACH(field, state->fields)
-            FNC_PUSH(cli->arena, fields, fnc_format(cli->arena, "%s.%s", state->name, *field));
-    FNC_EACH(input, inputs) FNC_PUSH(cli->arena, data, fnc_after((*input)->attr.name, "data."));
+    FncNames sources = {0};
     FNC_EACH(source, model->sources) FNC_PUSH(cli->arena, sources, source->path);
     put_text(cli->result, "model", model->name);
     put_count(cli->result, "parameters", fnc_parameter_count(model));
@@ -20,8 +15,8 @@ static void describe_model(Cli *cli, const FncStoredModel *stored) {
     if (stored->precision) put_text(cli->result, "precision", stored->precision);
     if (stored->target) put_text(cli->result, "target", stored->target);
     json_object_set_new(cli->result, "set", fnc_json_names(stored->overrides));
-    json_object_set_new(cli->result, "fields", fnc_json_names(fields));
-    json_object_set_new(cli->result, "data", fnc_json_names(data));
+    json_object_set_new(cli->result, "fields", fnc_json_names(fnc_field_names(model)));
+    json_object_set_new(cli->result, "data", fnc_json_names(fnc_data_names(model)));
     json_object_set_new(cli->result, "sources", fnc_json_names(sources));
 }
 

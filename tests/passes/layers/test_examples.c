@@ -1,8 +1,7 @@
 /* The example layers compute what they say, and fuse. No kernel is built. */
 #include "docs/examples/squeeze_excite.c" // NOLINT(bugprone-suspicious-include): as if built in
-#include "runtime/eval/oracle.h"
 #include "runtime/exec/compiled.h"
-#include "tests/ir/front/models.h"
+#include "tests/ir/front/on_scene.h"
 
 #define EXAMPLES FNC_SOURCE_DIR "/docs/examples/"
 
@@ -28,28 +27,7 @@ static double value_on(Scratch *s, const char *deck, const char *expression) {
                     "  f: concat(x, y * z / 8, 1 - z, x * y / 16)\n");
     const char *text = fnc_format(&s->arena, "include: [base.yaml, %s, %s]\nloss: >-\n  %s\n",
                                   EXAMPLES "residual.yaml", EXAMPLES "swiglu.yaml", expression);
-    FncGraph whole = *read_model(s, write_text(s, "model.yaml", text)).graph;
-    whole.outputs.at = &(FncOutput){"loss", fnc_output_named(&whole, "loss")};
-    whole.outputs.count = 1;
-    const FncGraph *g = fnc_rewrite(&whole, NULL, NULL);
-
-    FncTensorFile weights = {0};
-    FncNodes parameters = fnc_inputs_with(g, "parameter.");
-    FNC_EACH(each, parameters) {
-        FncType type = (*each)->type;
-        float *values = FNC_NEW(&s->arena, float, fnc_fixed_size(type));
-        for (int64_t i = 0; i < fnc_fixed_size(type); i++)
-            values[i] = (float)fnc_random((uint64_t)(*each)->id, (uint64_t)i) - 0.5F;
-        FNC_PUSH(&s->arena, weights.tensors,
-                 (FncTensor){(*each)->attr.name, (int64_t)type.rows.size, type.width, values});
-    }
-    FncError err;
-    FncScene *scene = fnc_scene_new(fnc_run_geometry(open_run(s, deck, NO_STRIP)), &err);
-    FncOracle oracle = fnc_oracle(&s->arena, scene, &weights);
-    const FncValues *values = scene ? fnc_ask_oracle(&oracle, g, &err) : NULL;
-    fnc_scene_free(scene);
-    if (!values) fail_msg("%s", err.text);
-    return values ? values->at[0] : NAN;
+    return *output_on(s, read_model(s, write_text(s, "model.yaml", text)).graph, deck, "loss").at;
 }
 
 /* Two meshes side by side, of 1 m and 2 m cells, with a solid in the first. */
