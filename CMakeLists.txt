@@ -65,11 +65,18 @@ target_compile_definitions(fnc_library PUBLIC FNC_BUILT_IN)
 target_link_libraries(fnc_library PUBLIC ${packages_LINK_LIBRARIES} OpenMP::OpenMP_C
   ${CMAKE_DL_LIBS} m)
 
-# libfnc.so shows only what runtime/fnc.h declares.
-add_library(fnc_shared SHARED runtime/fnc.c)
-target_link_libraries(fnc_shared PRIVATE fnc_library)
-target_link_options(fnc_shared PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/runtime/fnc.map)
-set_target_properties(fnc_shared PROPERTIES OUTPUT_NAME fnc SOVERSION ${PROJECT_VERSION_MAJOR})
+# libfnc for other programs. Debian's static archives cannot go into a shared object.
+if(FNC_STATIC)
+  set(libfnc fnc_library)
+  string(JOIN " " libfnc_needs ${packages_LINK_LIBRARIES} ${OpenMP_C_FLAGS} -ldl -lm)
+else()
+  set(libfnc fnc_shared)
+  add_library(fnc_shared SHARED runtime/fnc.c)
+  target_link_libraries(fnc_shared PRIVATE fnc_library)
+  target_link_options(fnc_shared PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/runtime/fnc.map)
+  set_target_properties(fnc_shared PROPERTIES OUTPUT_NAME fnc SOVERSION ${PROJECT_VERSION_MAJOR})
+endif()
 configure_file(runtime/fnc.h include/fnc/fnc.h COPYONLY)
 
 add_executable(fnc ${commands})
@@ -102,7 +109,7 @@ include(GNUInstallDirs)
 file(RELATIVE_PATH pkgconfig_to_headers ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig
   ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(runtime/fnc.pc.in fnc.pc @ONLY)
-install(TARGETS fnc fnc_shared)
+install(TARGETS fnc ${libfnc})
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/fnc TYPE INCLUDE)
 install(FILES ${PROJECT_BINARY_DIR}/fnc.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
@@ -114,7 +121,7 @@ foreach(name squeeze_excite merge_exp)
     INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/include/fnc)
 endforeach()
 add_executable(rollout docs/examples/rollout.c)
-target_link_libraries(rollout PRIVATE fnc_shared)
+target_link_libraries(rollout PRIVATE ${libfnc})
 set_target_properties(rollout PROPERTIES RUNTIME_OUTPUT_DIRECTORY examples BUILD_RPATH $ORIGIN/..
   INCLUDE_DIRECTORIES ${PROJECT_BINARY_DIR}/include/fnc)
 

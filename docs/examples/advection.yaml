@@ -26,3 +26,4 @@ training:
   steps: 1000
   window: 1
   rate: 0.03
+  fp32: 1 # differences of neighbours would be lost in bf16

@@ -57,8 +57,8 @@ static int train(void **state) {
     write_puff(s, "fast.h5", 5, 0.9);
     write_puff(s, "far.h5", 10, 0.7);
     write_puff(s, "new.h5", 6, 0.6);
-    fnc(s, 0, "run", advection, "slow.h5", "fast.h5", "far.h5", "--validate", "new.h5", "--out",
-        "dye");
+    fnc(s, 0, "run", advection, "slow.h5", "fast.h5", "far.h5", "--validate", "new.h5", "--target",
+        "cpu", "--out", "dye");
     return 0;
 }
 
@@ -93,6 +93,7 @@ static void the_python_example_moves_a_puff(void **state) {
 #ifdef __SANITIZE_ADDRESS__
     skip(); /* only a program with the sanitizer can load a library with it */
 #endif
+    if (access(FNC_BUILD_DIR "/libfnc.so", F_OK)) skip(); /* a static build has none */
     skip_without(s, "ctypes");
     const char *out = shell(s, 0,
                             "python3 '" EXAMPLES "puff.py' '" FNC_BUILD_DIR

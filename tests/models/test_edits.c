@@ -34,7 +34,8 @@ static void a_transform_is_changed(void **state) {
     const FncGraph *g = edited(s, "state: {gas: {fields: {T: {transform: log(x / 293.15 + 1)}}}}");
     assert_near(*output(s, g, "frame.gas"), log(drawn_input("data.TEMPERATURE", 0) / 293.15 + 1),
                 1e-12);
-    assert_near(*output(s, g, "physical.gas.T"), 293.15 * expm1(drawn_input("state.gas", 0)), 1e-9);
+    assert_near(*output(s, g, "physical.gas.T"),
+                293.15 * expm1((double)drawn_input("state.gas", 0)), 1e-9);
 }
 
 /* This one pulls on the temperature alone. */

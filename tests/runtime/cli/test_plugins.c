@@ -69,14 +69,24 @@ static void five_layers_pass_on_cuda(void **state) {
     check_five_layers(*state, "cuda", "bf16");
 }
 
-static void a_built_in_layer_builds_against_installed_headers(void **state) {
+static void an_installation_serves_plugins_and_hosts(void **state) {
     Scratch *s = *state;
-    if (!strstr(shell(s, 0, "command -v cmake pkg-config || true").out, "cmake")) skip();
+    /* A build that was copied to another machine cannot be installed. */
+    const char *can = "cmake --version && pkg-config --version && "
+                      "grep -qxF 'CMAKE_CACHEFILE_DIR:INTERNAL=" FNC_BUILD_DIR "' '" FNC_BUILD_DIR
+                      "/CMakeCache.txt' && echo installable || true";
+    if (!strstr(shell(s, 0, can).out, "installable")) skip();
     shell(s, 0,
           "cmake --install '" FNC_BUILD_DIR "' --prefix installed\n"
           "export PKG_CONFIG_PATH=$(echo installed/lib*/pkgconfig)\n"
           "sed 's/RMSNorm over/Ours, over/' '" FNC_SOURCE_DIR "/passes/layers/rms_norm.c' >own.c\n"
-          "cc -shared -fPIC -Wall -Werror $(pkg-config --cflags fnc) own.c -o own.so");
+          "cc -shared -fPIC -Wall -Werror $(pkg-config --cflags fnc) own.c -o own.so\n"
+          "cc -c -std=c99 -pedantic -Wall -Werror $(pkg-config --cflags fnc) '" EXAMPLES
+          "rollout.c'");
+#ifndef __SANITIZE_ADDRESS__ /* the host would need the sanitizer too */
+    shell(s, 0,
+          "cc rollout.o $(PKG_CONFIG_PATH=$(echo installed/lib*/pkgconfig) pkg-config --libs fnc)");
+#endif
     assert_says(shell(s, 0, "installed/bin/fnc layers --plugin own.so").out, "Ours, over channels");
 #define EMIT "compile", five_layers, "--emit", "ir", "--plugin", squeeze_excite
     assert_string_equal(fnc(s, 0, EMIT).out, fnc(s, 0, EMIT, "--plugin", "own.so").out);
@@ -173,7 +183,7 @@ int main(void) {
         SCRATCH_TEST(layers_of_every_kind_are_listed),
         SCRATCH_TEST(five_layers_pass_on_the_cpu),
         SCRATCH_TEST(five_layers_pass_on_cuda),
-        SCRATCH_TEST(a_built_in_layer_builds_against_installed_headers),
+        SCRATCH_TEST(an_installation_serves_plugins_and_hosts),
         SCRATCH_TEST(a_pass_runs_at_its_point),
         SCRATCH_TEST(a_faulty_pass_is_named),
         SCRATCH_TEST(a_faulty_layer_is_placed),
