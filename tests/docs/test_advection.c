@@ -1,5 +1,5 @@
 /* The model that is not about fire learns, and both examples of libfnc run what it learned. */
-#include "runtime/data/format.h"
+#include "runtime/data/h5.h"
 #include "tests/runtime/cli/program.h"
 
 enum { FRAMES = 12, BLOCKS = 2 };
@@ -37,10 +37,10 @@ static void write_puff(Scratch *s, const char *name, double start, double speed)
     fnc_h5_put(&h5, "blocks/cells", H5T_NATIVE_INT, FNC_SHAPE(BLOCKS, 3), cells);
     fnc_h5_put(&h5, "blocks/solid", H5T_NATIVE_UINT8, FNC_SHAPE(BLOCKS, 16, 16, 16),
                fnc_alloc(&s->arena, BLOCKS, 4096));
-    FncColumn faces[FNC_FACE_COLUMNS];
-    fnc_face_columns(0, faces);
-    for (int i = 0; i < FNC_FACE_COLUMNS; i++)
-        fnc_h5_put(&h5, faces[i].path, faces[i].type, faces[i].shape, NULL);
+    const char *of_faces[] = {"faces/block", "faces/side", "faces/emissivity", "faces/tags"};
+    for (int i = 0; i < FNC_COUNT(of_faces); i++)
+        fnc_h5_put(&h5, of_faces[i], H5T_NATIVE_INT, FNC_SHAPE(0), NULL);
+    fnc_h5_put(&h5, "faces/cell", H5T_NATIVE_INT, FNC_SHAPE(0, 3), NULL);
     fnc_h5_put(&h5, "on_corners/DYE", H5T_NATIVE_FLOAT, FNC_SHAPE(FRAMES, BLOCKS, 17, 17, 17), dye);
     fnc_h5_put(&h5, "series/FLOW X", H5T_NATIVE_DOUBLE, FNC_SHAPE(FRAMES), speeds);
     fnc_h5_put(&h5, "series/FLOW Y", H5T_NATIVE_DOUBLE, FNC_SHAPE(FRAMES), zeros);
