@@ -94,20 +94,20 @@ def write_deck(path, count, fine_share, rng):
     return path
 
 
-def study_decks(folder, seed=0, count=STUDY_DECKS, median_blocks=MEDIAN_BLOCKS):
-    """Shares step by the golden ratio, so that any run of decks covers their whole range."""
+def study_decks(folder, seed=0, median_blocks=MEDIAN_BLOCKS):
+    """Shares step by the golden ratio, so that any run of decks covers their whole range. The first is median."""
     paths = []
-    for i in range(count):
+    for i in range(STUDY_DECKS):
         rng = random.Random(f"study {seed} {i}")
         share = 0.1 + 0.6 * ((0.5 + i * (math.sqrt(5) - 1) / 2) % 1)
-        blocks = max(SIZES[0], round(median_blocks * math.exp(rng.uniform(-0.35, 0.35))))
+        blocks = max(SIZES[0], round(median_blocks * math.exp(rng.uniform(-0.35, 0.35) if i else 0)))
         paths.append(write_deck(folder / f"study-{i:02}.fds", blocks, share, rng))
     return paths
 
 
-def sized_decks(folder, seed=0, sizes=SIZES):
+def sized_decks(folder, seed=0):
     paths = []
-    for blocks in sizes:
+    for blocks in SIZES:
         rng = random.Random(f"sizes {seed} {blocks}")
         paths.append(write_deck(folder / f"size-{blocks:04}.fds", blocks, rng.uniform(0.25, 0.55), rng))
     return paths
