@@ -50,25 +50,3 @@ void fnc_print_graph(FILE *out, const FncGraph *g) {
     }
     fnc_arena_free(&arena);
 }
-
-void fnc_print_dot(FILE *out, const FncGraph *g) {
-    FncArena arena = {0};
-    fputs("digraph {\n  node [shape=box];\n", out);
-    FNC_EACH(each, g->nodes) {
-        const FncNode *node = *each;
-        const char *name = node->attr.name ? node->attr.name : node->origin.path;
-        fprintf(out, "  n%d [label=\"%s %s x %d\\n\" + ", node->id, node->op->name,
-                fnc_space_name(&arena, node->type.rows), node->type.width);
-        print_string(out, name ? name : "");
-        fputs("];\n", out);
-        for (int i = 0; i < node->arity; i++)
-            fprintf(out, "  n%d -> n%d;\n", node->in[i]->id, node->id);
-    }
-    FNC_EACH(output, g->outputs) {
-        fprintf(out, "  n%d -> ", output->node->id);
-        print_string(out, output->name);
-        fputs(";\n", out);
-    }
-    fputs("}\n", out);
-    fnc_arena_free(&arena);
-}

@@ -5,8 +5,5 @@
 
 void fnc_print_graph(FILE *out, const FncGraph *g);
 
-/* The same graph for Graphviz. */
-void fnc_print_dot(FILE *out, const FncGraph *g);
-
 /* A verified graph, or NULL. `file` names the text in errors. */
 FncGraph *fnc_parse_graph(FncArena *arena, const char *text, const char *file, FncError *err);

@@ -1,5 +1,6 @@
 #include "ir/base/file.h"
 #include "ir/print.h"
+#include "passes/picture.h"
 #include "runtime/cli/cli.h"
 
 /* --emit and --dump-after. Without --program, the IR and its picture are the model's own graph. */
@@ -21,8 +22,10 @@ static bool print_program(Cli *cli, FncCompiled *compiled) {
             args->program ? compiled->programs[kind].schedule.graph : compiled->model->graph;
         if (fnc_same(args->emit, "ir"))
             fnc_print_graph(out, g);
+        else if (fnc_same(args->emit, "dot") && args->program)
+            fnc_draw_schedule(out, &compiled->programs[kind].schedule);
         else if (fnc_same(args->emit, "dot"))
-            fnc_print_dot(out, g);
+            fnc_draw_model(out, g);
         else
             fnc_print_sources(out, &compiled->programs[kind]);
     }

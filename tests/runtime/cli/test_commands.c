@@ -81,7 +81,12 @@ static void compile_then_run_needs_no_arguments(void **state) {
 static void compile_prints_programs(void **state) {
     Scratch *s = *state;
     assert_says(fnc(s, 0, "compile", tiny, "--emit", "ir").out, "\"parameter.hidden.conv.weight\"");
-    assert_says(fnc(s, 0, "compile", tiny, "--emit", "dot").out, "digraph");
+    const char *drawing = fnc(s, 0, "compile", tiny, "--emit", "dot").out;
+    assert_says(drawing, "[label=\"hidden\\nsurround, conv\\ntiny.yaml:24\\n\"");
+    assert_says(drawing, "[label=\"corners x 4\\n\"]");
+    assert_says(fnc(s, 0, "compile", tiny, "--emit", "dot", "--program", "step").out,
+                ": hidden\\nconv\\n");
+    assert_says(fnc(s, 0, "compile", tiny, "--emit", "c").out, "conv of hidden, " TINY ":24\n");
     assert_says(fnc(s, 0, "compile", tiny, "--emit", "c").out, "#include");
     assert_says(fnc(s, 0, "compile", tiny, "--emit", "cuda").out, "#include");
     assert_says(fnc(s, 0, "compile", tiny, "--dump-after", "autodiff").out, "\"gradient.");
