@@ -41,8 +41,9 @@ FncNames fnc_pass_points(FncArena *arena) {
 }
 
 static void dump(const FncGraph *g, const FncOptions *options, const char *name) {
-    if (options->dump_after && fnc_same(options->dump_after, name))
-        fnc_print_graph(options->dump, g);
+    if (!options->dump_after || !fnc_same(options->dump_after, name)) return;
+    if (ftell(options->dump) > 0) fprintf(options->dump, "\nAfter %s again:\n", name);
+    fnc_print_graph(options->dump, g);
 }
 
 static bool keeps_outputs(const FncGraph *old, const FncGraph *g, FncError *err) {

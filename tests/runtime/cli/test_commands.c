@@ -90,6 +90,8 @@ static void compile_prints_programs(void **state) {
     assert_says(fnc(s, 0, "compile", tiny, "--emit", "c").out, "#include");
     assert_says(fnc(s, 0, "compile", tiny, "--emit", "cuda").out, "#include");
     assert_says(fnc(s, 0, "compile", tiny, "--dump-after", "autodiff").out, "\"gradient.");
+    assert_says(fnc(s, 0, "compile", tiny, "--dump-after", "simplify").out,
+                "\n\nAfter simplify again:\n%0: ");
     assert_int_equal(count_files(s, "*"), 0);
 }
 
