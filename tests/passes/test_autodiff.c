@@ -69,6 +69,42 @@ static void gradients_match_differences(void **state) {
         if (fnc_ops[k]->gradient && !seen[k]) fail_msg("'%s' was not tried", fnc_ops[k]->name);
 }
 
+static bool has_empty_rows(const FncGraph *g) {
+    FNC_EACH(node, g->nodes)
+        if (fnc_is_tiled((*node)->type.rows)) return true;
+    return false;
+}
+
+static bool shares_weights(const FncGraph *g) {
+    FncNodes seen = {0};
+    FNC_EACH(each, g->nodes) {
+        const FncNode *node = *each;
+        if (node->op != &fnc_op_matmul && node->op != &fnc_op_conv) continue;
+        if (fnc_among(seen, node->in[1])) return true;
+        FNC_PUSH(g->arena, seen, node->in[1]);
+    }
+    return false;
+}
+
+static void random_graphs_match_differences(void **state) {
+    const Bench *bench = *state;
+    int tried = 0, empty = 0, sharing = 0;
+    for (int seed = 0; seed < 60; seed++) {
+        FncArena arena = {0};
+        const FncGraph *g =
+            fnc_rewrite(random_graph(&arena, (uint64_t)seed, 10 + seed % 20), NULL, NULL);
+        if (!has_op(g, &fnc_op_detach)) {
+            check_gradients(fnc_format(&arena, "graph %d", seed), &bench->scene, g);
+            tried++;
+            empty += has_empty_rows(g);
+            sharing += shares_weights(g);
+        }
+        fnc_arena_free(&arena);
+    }
+    assert_in_range(empty, 3, tried - 3);
+    assert_in_range(sharing, 3, tried - 3);
+}
+
 static void detach_stops_the_gradient(void **state) {
     Bench *bench = *state;
     FncGraph *g = fnc_graph_new(&bench->arena);
@@ -82,6 +118,7 @@ static void detach_stops_the_gradient(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {BENCH_TEST(gradients_match_differences),
+                                       BENCH_TEST(random_graphs_match_differences),
                                        BENCH_TEST(detach_stops_the_gradient)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,11 +5,14 @@
 
 typedef struct {
     FncGraph *g;
-    FncNodes made;
+    FncNodes made, weights;
     uint64_t seed, draws;
 } Jumble;
 
 static const int widths[] = {1, 1, 3, 9, 20, 32, 70};
+
+/* The test scene has no block this fine. */
+static const FncSpace empty = LEVEL(0.125);
 
 static int draw(Jumble *j, int count) {
     return (int)(fnc_random_bits(j->seed, j->draws++) % (uint64_t)count);
@@ -50,15 +53,27 @@ static FncNode *moved(Jumble *j, FncNode *x) {
     if (x->type.rows.size == 4) {
         map.rule = draw(j, 2) ? FNC_RULE_UNPOOL : FNC_RULE_REPEAT;
         map.to.size = 2;
+        if (map.rule == FNC_RULE_UNPOOL && !draw(j, 3)) map.to = empty;
     }
     return fnc_resample(j->g, map, &x);
 }
 
+/* Often an earlier product's, if any fit. */
+static FncNode *weights_for(Jumble *j, int in) {
+    FNC_EACH(old, j->weights)
+        if ((*old)->type.width == in && draw(j, 2)) return *old;
+    FncNode *weights = random_weights(j->g, new_name(j), any_width(j), in);
+    FNC_PUSH(j->g->arena, j->weights, weights);
+    return weights;
+}
+
 static FncNode *multiplied(Jumble *j, FncNode *x, int taps) {
-    int width = any_width(j);
-    FncNode *weights = random_weights(j->g, new_name(j), width, taps * x->type.width);
-    return taps == 1 ? fnc_matmul(j->g, x, weights, false)
-                     : fnc_conv(j->g, FNC_CONV_GRID, x, weights, NULL);
+    FncNode *weights = weights_for(j, taps * x->type.width);
+    if (taps == 1) return fnc_matmul(j->g, x, weights, false);
+    if (!fnc_is_tiled(x->type.rows)) return fnc_conv(j->g, FNC_CONV_GRID, x, weights, NULL);
+    FncMap padding = {
+        .rule = FNC_RULE_SURROUND, .to = fnc_in_form(x->type.rows, FNC_FORM_PADDED), .count = 1};
+    return fnc_conv(j->g, FNC_CONV_PADDED, fnc_resample(j->g, padding, &x), weights, NULL);
 }
 
 static FncNode *next_value(Jumble *j) {
@@ -90,6 +105,7 @@ static FncNode *next_value(Jumble *j) {
 
 FncGraph *random_graph(FncArena *arena, uint64_t seed, int size) {
     Jumble j = {.g = fnc_graph_new(arena), .seed = seed};
+    FNC_PUSH(arena, j.made, learned_rows(j.g, new_name(&j), empty, any_width(&j)));
     for (int h = 2; h <= 4; h += 2)
         FNC_PUSH(arena, j.made, learned_rows(j.g, new_name(&j), (FncSpace)CELLS(h), any_width(&j)));
     for (int i = 0; i < size; i++) {
