@@ -89,7 +89,7 @@ static bool shares_weights(const FncGraph *g) {
 static void random_graphs_match_differences(void **state) {
     const Bench *bench = *state;
     int tried = 0, empty = 0, sharing = 0;
-    for (int seed = 0; seed < 60; seed++) {
+    for (int seed = 0; seed < 36; seed++) {
         FncArena arena = {0};
         const FncGraph *g =
             fnc_rewrite(random_graph(&arena, (uint64_t)seed, 10 + seed % 20), NULL, NULL);

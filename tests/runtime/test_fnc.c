@@ -71,8 +71,9 @@ static void step_by_hand(Scratch *s, const char *target) {
     assert_near(field_at(s, sim, "air.T", 3), 1.5 + 50 + 25, 1e-4);
     assert_near(field_at(s, sim, "past.dose", 3), 1.5 + 51.5 + 76.5, 1e-4);
 
+    float rate = -1;
     FncTensorFile weights = {0};
-    FNC_PUSH(&s->arena, weights.tensors, (FncTensor){"parameter.rate.value", 1, 1, &(float){-1}});
+    FNC_PUSH(&s->arena, weights.tensors, (FncTensor){"parameter.rate.value", 1, 1, &rate});
     write_tensors(s, "weights.safetensors", &weights);
     MUST(sim, fnc_sim_load_weights(sim, in_scratch(s, "weights.safetensors")) && fnc_sim_step(sim));
     assert_near(field_at(s, sim, "air.T", 3), 26.5, 1e-4);
