@@ -9,6 +9,14 @@ static double high_side(const FncBlock *block, int axis) {
     return block->origin[axis] + block->cells[axis] * block->h;
 }
 
+static double own_volume(const FncBlock *block) {
+    double volume = 1;
+    for (int axis = 0; axis < 3; axis++)
+        volume *=
+            (block->cells[axis] - block->trim[2 * axis] - block->trim[2 * axis + 1]) * block->h;
+    return volume;
+}
+
 FncSurvey fnc_survey(FncArena *arena, const FncGeometry *geometry) {
     FncSurvey survey = {0};
     FNC_EACH(block, geometry->blocks) {
@@ -20,7 +28,7 @@ FncSurvey fnc_survey(FncArena *arena, const FncGeometry *geometry) {
         survey.sizes.at[survey.sizes.count - 1].corners += corners;
         survey.corners += corners;
         survey.full_blocks += cells == FNC_CELLS * FNC_CELLS * FNC_CELLS;
-        survey.fill += cells * pow(block->h, 3);
+        survey.fill += own_volume(block);
     }
     for (int axis = 0; axis < 3; axis++) {
         double low = INFINITY, high = -INFINITY;

@@ -131,6 +131,9 @@ static double of_level(Scratch *s, const char *out, int result, const char *spac
 /* The designers' figures for their median deck, and the PyTorch twin's for its operators. */
 static void the_estimate_has_the_known_figures(void **state) {
     Scratch *s = *state;
+#ifdef __SANITIZE_ADDRESS__
+    skip(); /* slow there, and the next test runs the same code on a small deck */
+#endif
     const char *out =
         fnc(s, 0, "bench", "halo", "m3", "m3-literal", "--deck", median, "--estimate", "--json")
             .out;
