@@ -26,6 +26,8 @@ static void a_layer_is_added_in_ten_minutes(void **state) {
     assert_says(out, "first on ");
     assert_says(out, "dyt(x, start=0.5)\n    Dynamic tanh.");
     assert_says(out, "heat on ");
+    assert_says(out, "kernel 0: rows on corners");
+    assert_null(strstr(out, "kernel 1"));
     assert_int_equal(count_files(s, "*.so"), 0);
     const char *summary = read_back(s, "fnc-runs/heat-1/summary.json", NULL);
     assert_true(number_at(s, summary, "final_loss") < number_at(s, summary, "first_loss"));
