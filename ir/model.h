@@ -8,7 +8,8 @@
  *   data.       a frame's physical values      report.NAME
  *   state.      the model's, before the step   loss
  *   truth.      the data's, before the step    physical.NAME.FIELD  state., transformed back
- *   target.     the data's, after the step (the frame. output of the same name) */
+ *   target.     the data's, after the step     noise.NAME      the unit of a state's input noise
+ *               (the frame. output of the same name) */
 #pragma once
 
 #include "ir/graph.h"

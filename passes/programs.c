@@ -2,8 +2,8 @@
 
 #include "ir/ops/build.h"
 
-const char *const fnc_program_names[] = {"frame",  "statistics", "step",    "compare",
-                                         "window", "pushed",     "physical"};
+const char *const fnc_program_names[] = {"frame",  "statistics", "step",     "compare",
+                                         "window", "pushed",     "physical", "noise"};
 
 /* One copy of the model's graph. */
 typedef struct {
@@ -111,6 +111,7 @@ FncGraph *fnc_program_graph(FncArena *arena, const FncModel *model, FncProgramKi
     case FNC_PROGRAM_STATISTICS: copy_outputs(g, &copy, "statistic.", "statistic."); break;
     case FNC_PROGRAM_STEP: copy_outputs(g, &copy, "next.", "next."); break;
     case FNC_PROGRAM_PHYSICAL: copy_outputs(g, &copy, "physical.", "physical."); break;
+    case FNC_PROGRAM_NOISE: copy_outputs(g, &copy, "noise.", "next."); break;
     case FNC_PROGRAM_COMPARE: add_comparisons(g, &copy); break;
     default: add_window(g, &copy, steps);
     }

@@ -16,6 +16,7 @@ typedef enum {
     FNC_PROGRAM_WINDOW,     /* frame0 to frameH -> loss, report. and gradient.NAME */
     FNC_PROGRAM_PUSHED,     /* the same from start, and not from frame0 */
     FNC_PROGRAM_PHYSICAL,   /* start, and frame1's forcing -> physical. */
+    FNC_PROGRAM_NOISE,      /* frame0 -> next: the unit of noise, for the states that have one */
     FNC_PROGRAM_COUNT
 } FncProgramKind;
 extern const char *const fnc_program_names[FNC_PROGRAM_COUNT];

@@ -77,11 +77,24 @@ static bool declare_item(Declarer *d, FncDefinitions *list, const FncYamlItem *i
     return add(d, list, made);
 }
 
+/* Maps may nest in the recipe, whose entries then have dotted names. */
 static bool declare_section(Declarer *d, FncDefinitions *list, const FncYaml *map, FncDefines kind,
                             const char *prefix) {
     FNC_TRY(check_map(d, map, "name: expression"));
-    if (map)
-        FNC_EACH(item, map->items) FNC_TRY(declare_item(d, list, item, kind, prefix));
+    if (!map) return true;
+    const char *in_recipe = fnc_after(prefix, "training.");
+    FNC_EACH(item, map->items) {
+        if (!in_recipe || item->value->kind != FNC_YAML_MAP) {
+            FNC_TRY(declare_item(d, list, item, kind, prefix));
+            continue;
+        }
+        FNC_TRY(check_name(d, item->key));
+        if (*in_recipe && !item->value->items.count)
+            return fnc_fail_at(d->err, item->key->at, "'%s' is empty; give it an entry",
+                               item->key->text);
+        FNC_TRY(declare_section(d, list, item->value, kind,
+                                fnc_format(d->arena, "%s%s.", prefix, item->key->text)));
+    }
     return true;
 }
 
@@ -152,7 +165,7 @@ static bool declare_field(Declarer *d, FncState *state, const FncYaml *name,
 }
 
 static bool declare_state(Declarer *d, const FncYamlItem *item) {
-    static const char *const keys[] = {"space", "valid", "replay", "fields"};
+    static const char *const keys[] = {"space", "valid", "replay", "noise", "fields"};
     const FncYaml *map = item->value, *fields = fnc_yaml_get(map, "fields");
     FNC_TRY(check_name(d, item->key) && check_map(d, map, "space: corners") &&
             check_keys(d, map, "entry", keys, FNC_COUNT(keys)));
@@ -160,6 +173,7 @@ static bool declare_state(Declarer *d, const FncYamlItem *item) {
     *state = (FncState){.name = item->key->text, .at = item->key->at};
     FNC_TRY(optional_expr(d, map, "space", &state->space) &&
             optional_expr(d, map, "valid", &state->valid) &&
+            optional_expr(d, map, "noise", &state->noise) &&
             optional_expr(d, map, "replay", &state->replay));
     if (state->space && fields)
         FNC_EACH(field, fields->items)

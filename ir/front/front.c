@@ -65,6 +65,7 @@ static void evaluate_all(FncFront *front, FncModel *model) {
                    &(FncExpr){.name = state->name, .at = state->at});
         fnc_add_output(front->g, fnc_format(front->arena, "valid.%s", state->name),
                        fnc_state_valid(front, state));
+        if (state->noise) fnc_add_state_noise(front, state);
         FNC_EACH(field, state->fields) fnc_check_field(front, field);
     }
 }
@@ -80,6 +81,7 @@ static const struct {
      "work it out from the scene alone"},
     {"statistic.", {"parameter.", "control.", "data."}, "average only states and forcings"},
     {"next.", {"data.", "truth."}, "a step reads the model's state, and data through 'forcing:'"},
+    {"noise.", {"data.", "target."}, "work it out from the scene, averages and the state"},
     {"loss", {"data."}, "read data through a state or 'forcing:'"},
     {"report.", {"data."}, "read data through a state or 'forcing:'"},
 };

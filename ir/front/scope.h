@@ -14,7 +14,7 @@ typedef struct {
 struct FncState {
     const char *name;
     FncLoc at;
-    FncExpr *space, *valid, *replay;
+    FncExpr *space, *valid, *replay, *noise;
     FNC_LIST(FncField) fields;
 };
 
@@ -124,6 +124,7 @@ FncValue fnc_member(FncFront *front, FncValue of, const FncExpr *expr);
 FncType fnc_state_shape(FncFront *front, const FncState *state);
 FncNode *fnc_state_input(FncFront *front, const char *moment, const FncState *state);
 FncNode *fnc_state_valid(FncFront *front, const FncState *state);
+void fnc_add_state_noise(FncFront *front, const FncState *state);
 
 /* fields.c */
 FncValue fnc_transform(FncFront *front, const FncField *field, FncValue x);

@@ -31,6 +31,14 @@ FncNode *fnc_state_valid(FncFront *front, const FncState *state) {
     return fnc_on_used_rows(front->g, valid, 0);
 }
 
+void fnc_add_state_noise(FncFront *front, const FncState *state) {
+    FncGraph *g = front->g;
+    const char *name = fnc_format(front->arena, "noise.%s", state->name);
+    FncNode *unit = evaluate_as(front, state->noise, name, fnc_state_shape(front, state));
+    fnc_add_output(g, name,
+                   FNC_APPLY(g, where, fnc_state_valid(front, state), unit, fnc_number(g, 0)));
+}
+
 FncNode *fnc_state_input(FncFront *front, const char *moment, const FncState *state) {
     FncType shape = fnc_state_shape(front, state);
     return fnc_input(front->g, fnc_format(front->arena, "%s.%s", moment, state->name), shape, NULL,
