@@ -58,7 +58,8 @@ bool fnc_field_errors(FncArena *arena, FncSeries *series, int most_steps, FncFie
     FNC_EACH(error, *errors) {
         error->one_step = rms_error(fields->sum[ONE_STEP]);
         error->persistence = rms_error(fields->sum[PERSISTENCE]);
-        error->vrmse = rms_error(fields->sum[ROLLOUT]) / spread(fields->sum[ROLLOUT]);
+        error->spread = spread(fields->sum[ROLLOUT]);
+        error->vrmse = rms_error(fields->sum[ROLLOUT]) / error->spread;
         fields++;
     }
     return true;

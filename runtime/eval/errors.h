@@ -7,7 +7,8 @@ typedef struct {
     const char *state, *field;
     double one_step;    /* RMS error of one step from the data's own state */
     double persistence; /* the same for a step that changes nothing */
-    double vrmse; /* RMS error of a free rollout from the first frame, over the field's spread */
+    double vrmse;  /* RMS error of a free rollout from the first frame, over the field's spread */
+    double spread; /* of the data; NaN for a field that does not vary */
 } FncFieldError;
 
 typedef FNC_LIST(FncFieldError) FncFieldErrors;
