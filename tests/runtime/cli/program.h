@@ -29,17 +29,21 @@ static inline const char *read_back(Scratch *s, const char *name, size_t *size) 
     abort();
 }
 
-static inline Printed run_program(Scratch *s, int expected, const char *const *words) {
+static inline pid_t start_program(Scratch *s, const char *const *words) {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addchdir_np(&actions, s->folder);
     posix_spawn_file_actions_addopen(&actions, 1, ".out", O_WRONLY | O_CREAT | O_TRUNC, 0666);
     posix_spawn_file_actions_addopen(&actions, 2, ".err", O_WRONLY | O_CREAT | O_TRUNC, 0666);
     pid_t child = 0;
-    int status = -1,
-        failure = posix_spawn(&child, words[0], &actions, NULL, (char **)words, environ);
+    int failure = posix_spawn(&child, words[0], &actions, NULL, (char **)words, environ);
     posix_spawn_file_actions_destroy(&actions);
     assert_int_equal(failure, 0);
+    return child;
+}
+
+static inline Printed finish_program(Scratch *s, int expected, pid_t child) {
+    int status = -1;
     waitpid(child, &status, 0);
     Printed printed = {read_back(s, ".out", NULL), read_back(s, ".err", NULL)};
     /* A sanitizer exits with 1 too. */
@@ -48,6 +52,10 @@ static inline Printed run_program(Scratch *s, int expected, const char *const *w
         fail_msg("wait status %#x, not an exit with %d:\n%s%s", status, expected, printed.out,
                  printed.err);
     return printed;
+}
+
+static inline Printed run_program(Scratch *s, int expected, const char *const *words) {
+    return finish_program(s, expected, start_program(s, words));
 }
 
 /* Fails the test unless the program exits with `status`. */
