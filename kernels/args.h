@@ -137,7 +137,24 @@ typedef struct {
     int dims[3], planes, parts;
 } FncGridArgs;
 
-/* ---- The optimizer ---- */
+/* ---- Training ---- */
+
+/* out = base + factor * term + constant. A NULL array counts as 0, and any may be `out`. */
+typedef struct {
+    long long count;
+    float *out;
+    const float *base, *term;
+    float factor, constant;
+} FncBlendArgs;
+
+/* out = clean + scale * out * a random number: `out` starts as the noise's unit. */
+typedef struct {
+    long long count;
+    float *out;
+    const float *clean;
+    unsigned long long key;
+    float scale;
+} FncNoiseArgs;
 
 typedef struct {
     long long taken, skipped; /* steps */

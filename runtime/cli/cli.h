@@ -15,6 +15,8 @@ typedef struct {
     bool quick, estimate;
     double steps, seed, threads, jobs, repeats, first, last, tolerance;
     bool json, markdown, compact, no_ground_strip, profile, pushforward;
+    const char *resume;
+    double slots;
 } Args;
 
 typedef struct {
@@ -77,6 +79,7 @@ typedef struct {
     const char *unit;
     int64_t total;
     double start, shown;
+    int64_t skipped; /* done before the start, so no part of the rate */
 } Progress;
 Progress start_progress(const char *unit, int64_t total);
 void show_progress(Progress *progress, int64_t done, const char *note);

@@ -44,12 +44,12 @@ void print_notes(const FncRun *run) {
 }
 
 Progress start_progress(const char *unit, int64_t total) {
-    return (Progress){unit, total, fnc_now(), fnc_now()};
+    return (Progress){unit, total, fnc_now(), fnc_now(), 0};
 }
 
 void show_progress(Progress *progress, int64_t done, const char *note) {
     enum { BAR = 24 };
-    double now = fnc_now(), rate = (double)done / (now - progress->start);
+    double now = fnc_now(), rate = (double)(done - progress->skipped) / (now - progress->start);
     bool terminal = isatty(STDERR_FILENO), last = done == progress->total;
     if (!last && now - progress->shown < (terminal ? 0.1 : 5)) return;
     progress->shown = now;

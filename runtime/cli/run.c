@@ -1,40 +1,18 @@
-#include "ir/base/file.h"
-#include "runtime/cli/cli.h"
+/* fnc run: from the command line to a trainer, and the report when it has finished. */
+#include "runtime/cli/run.h"
+
 #include "runtime/eval/errors.h"
-#include "runtime/train/checkpoint.h"
 
 #include <limits.h>
 #include <math.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#define RUNS_FOLDER "fnc-runs"
 #define BRIEF_RATE 0.03
 enum {
     SAMPLE_STEPS_CPU = 16,
     MOST_BRIEF_STEPS = 24,
     SAMPLE_STEPS_GPU = 2000,
-    BRIEF_ERROR_STEPS = 8,
-    LOG_EVERY_GPU = 25
+    BRIEF_ERROR_STEPS = 8
 };
-
-typedef struct {
-    Cli *cli;
-    FncStoredModel stored;
-    FncCompiled compiled;
-    FncTrainer trainer;
-    FncDataset validation;
-    const char *folder;
-    bool new_folder;
-    bool brief; /* a few steps on the sample, to show that it works */
-} Job;
-
-static bool on_gpu(const Job *job) {
-    return job->compiled.options.machine.target.backend == FNC_CUDA;
-}
-static const char *in_folder(const Job *job, const char *name) {
-    return fnc_format(job->cli->arena, "%s/%s", job->folder, name);
-}
 
 static bool open_data(Job *job, FncNames paths, int fewest_frames, FncDataset *data) {
     Cli *cli = job->cli;
@@ -49,6 +27,24 @@ static bool open_data(Job *job, FncNames paths, int fewest_frames, FncDataset *d
     return true;
 }
 
+static bool open_all_data(Job *job) {
+    const FncPlan *plan = &job->trainer.plan;
+    const char *sample = FNC_MODELS_DIR "/sample.h5";
+    double longest = plan->stages.at[0].window;
+    FNC_EACH(stage, plan->stages)
+        if (stage->steps > 0) longest = fmax(longest, stage->window);
+    if (!job->paths.count)
+        fprintf(stderr, "No data given, so this is a %srun on the bundled sample, %s.\n",
+                fnc_plan_steps(plan) <= SAMPLE_STEPS_GPU ? "brief " : "", sample);
+    return open_data(job, job->paths.count ? job->paths : (FncNames){&sample, 1}, (int)longest + 1,
+                     &job->trainer.data) &&
+           open_data(job, job->cli->args.validate, 2, &job->trainer.validation);
+}
+
+static bool is_brief(const Job *job) {
+    return !job->paths.count && fnc_plan_steps(&job->trainer.plan) <= MOST_BRIEF_STEPS;
+}
+
 /* A rate for thousands of steps hardly moves the loss in a few, and the model learns too little for
  * its own states to be worth training on. */
 static void suit_to_few_steps(FncRecipe *recipe, FncNames overrides) {
@@ -58,133 +54,111 @@ static void suit_to_few_steps(FncRecipe *recipe, FncNames overrides) {
     recipe->pushforward_after = 1;
 }
 
-static bool read_inputs(Job *job) {
+/* The model's plan, as the command line and the sample change it. */
+static bool choose_plan(Job *job) {
+    const Args *args = &job->cli->args;
+    FncPlan *plan = &job->trainer.plan;
+    FNC_TRY(fnc_read_plan(&job->stored.model, plan, job->cli->err));
+    bool on_gpu = job->compiled.options.machine.target.backend == FNC_CUDA;
+    int64_t sample_steps = on_gpu ? SAMPLE_STEPS_GPU : SAMPLE_STEPS_CPU;
+    if (args->steps >= 0)
+        fnc_plan_set_steps(plan, (int64_t)args->steps);
+    else if (!job->paths.count && fnc_plan_steps(plan) > sample_steps)
+        fnc_plan_set_steps(plan, sample_steps);
+    FNC_EACH(stage, plan->stages) {
+        if (args->slots > 0) stage->slots = args->slots;
+        if (is_brief(job)) suit_to_few_steps(stage, job->stored.overrides);
+    }
+    return true;
+}
+
+static bool make_engine(Job *job) {
     Cli *cli = job->cli;
-    FncNames paths = cli->args.files;
-    const char *model = paths.count && fnc_is_model_path(paths.at[0]) ? (paths.count--, *paths.at++)
-                                                                      : remembered_model(cli);
+    FncTrainer *trainer = &job->trainer;
+    trainer->sampler = (FncSampler){.seed = (uint64_t)fmax(cli->args.seed, 0), .ranks = 1};
+    FNC_TRY(trainer->programs = fnc_compile_plan(&job->compiled, fnc_programs_for(&trainer->plan),
+                                                 &trainer->plan, cli->err));
+    trainer->engine = fnc_engine_new(&job->compiled, (int)fmax(cli->args.threads, 0),
+                                     trainer->sampler.seed, cli->err);
+    return trainer->engine;
+}
+
+static bool start_trainer(FncTrainer *trainer, FncError *err) {
+    FNC_EACH(series, trainer->data) FNC_TRY(fnc_series_load(series, trainer->engine, err));
+    FNC_EACH(series, trainer->validation) FNC_TRY(fnc_series_load(series, trainer->engine, err));
+    return fnc_trainer_start(trainer, err);
+}
+
+static bool start_run(Job *job) {
+    Cli *cli = job->cli;
+    FncTrainer *trainer = &job->trainer;
+    const char *model = job->paths.count && fnc_is_model_path(job->paths.at[0])
+                            ? (job->paths.count--, *job->paths.at++)
+                            : remembered_model(cli);
     FNC_TRY(model && load_model(cli, model, &job->stored) &&
             set_up_compiler(cli, &job->stored, true, &job->compiled));
     if (!cli->args.init && fnc_ends_with(model, ".safetensors")) cli->args.init = model;
-    FncRecipe *recipe = &job->trainer.recipe;
-    FNC_TRY(fnc_read_recipe(&job->stored.model, recipe, cli->err));
-    if (!paths.count)
-        recipe->steps = fmin(recipe->steps, on_gpu(job) ? SAMPLE_STEPS_GPU : SAMPLE_STEPS_CPU);
-    if (cli->args.steps >= 0) recipe->steps = cli->args.steps;
-    job->brief = !paths.count && recipe->steps <= MOST_BRIEF_STEPS;
-    if (job->brief) suit_to_few_steps(recipe, job->stored.overrides);
-    const char *sample = FNC_MODELS_DIR "/sample.h5";
-    if (!paths.count)
-        fprintf(stderr, "No data given, so this is a %srun on the bundled sample, %s.\n",
-                recipe->steps <= SAMPLE_STEPS_GPU ? "brief " : "", sample);
-    return open_data(job, paths.count ? paths : (FncNames){&sample, 1}, job->compiled.window + 1,
-                     &job->trainer.data) &&
-           open_data(job, cli->args.validate, 2, &job->validation);
-}
-
-/* Before training, so that a folder that cannot be written costs no time. */
-static bool make_folder(Job *job) {
-    Cli *cli = job->cli;
-    const char *folder = cli->args.out;
-    job->new_folder = !folder || access(folder, F_OK);
-    FNC_TRY(fnc_make_folders(folder ? folder : RUNS_FOLDER, cli->err));
-    for (int number = 1; !folder; number++) {
-        const char *name = strrchr(fnc_format(cli->arena, "/%s", job->stored.model.name), '/');
-        folder = fnc_format(cli->arena, RUNS_FOLDER "%s-%d", name, number);
-        if (mkdir(folder, 0777) && !access(folder, F_OK)) folder = NULL;
-    }
-    job->folder = folder;
-    if (access(in_folder(job, "."), W_OK))
-        return fnc_fail(cli->err, "%s: cannot write there; choose another --out", folder);
-    return access(in_folder(job, "checkpoint.safetensors"), F_OK) ||
-           fnc_fail(cli->err, "%s: already holds a checkpoint; choose another --out, or remove it",
-                    folder);
-}
-
-static bool prepare(Job *job) {
-    Cli *cli = job->cli;
-    FncTrainer *trainer = &job->trainer;
-    trainer->seed = (uint64_t)fmax(cli->args.seed, 0);
-    unsigned unused = trainer->recipe.pushforward_after == 1 ? 1U << FNC_PROGRAM_PUSHED : 0;
-    FNC_TRY(fnc_compile(&job->compiled, FNC_ALL_PROGRAMS & ~unused & ~(1U << FNC_PROGRAM_PHYSICAL),
-                        cli->err));
-    FNC_TRY(trainer->engine = fnc_engine_new(&job->compiled, (int)fmax(cli->args.threads, 0),
-                                             trainer->seed, cli->err));
+    FNC_TRY(choose_plan(job) && open_all_data(job) && check_new_folder(job) && make_engine(job));
     bool has_statistics = false;
     if (cli->args.init)
-        FNC_TRY(fnc_load_weights(trainer->engine, cli->args.init, &has_statistics, cli->err));
-    FNC_EACH(series, trainer->data) FNC_TRY(fnc_series_load(series, trainer->engine, cli->err));
-    FNC_EACH(series, job->validation) FNC_TRY(fnc_series_load(series, trainer->engine, cli->err));
-    return (has_statistics || fnc_find_statistics(trainer->engine, trainer->data, cli->err)) &&
-           fnc_optimizer_start(&trainer->optimizer, trainer->engine, &trainer->recipe, cli->err);
-}
-
-/* Returns the loss. */
-static double log_step(const Job *job, FILE *log) {
-    const FncTrainer *trainer = &job->trainer;
-    json_t *line = json_object();
-    float loss = 0, value = 0;
-    put_count(line, "step", trainer->step);
-    put_number(line, "rate", trainer->rate);
-    fnc_bound_read(trainer->last, "loss", &loss);
-    put_number(line, "loss", loss);
-    put_number(line, "gradient_norm", fnc_optimizer_counts(&trainer->optimizer).norm);
-    FNC_EACH(output, job->stored.model.graph->outputs) {
-        if (!fnc_after(output->name, "report.")) continue;
-        fnc_bound_read(trainer->last, output->name, &value);
-        put_number(line, fnc_after(output->name, "report."), value);
-    }
-    json_dumpf(line, log, JSON_REAL_PRECISION(9));
-    fputc('\n', log);
-    json_decref(line);
-    return loss;
-}
-
-static bool train(Job *job, double *final_loss) {
-    Cli *cli = job->cli;
-    FncTrainer *trainer = &job->trainer;
-    int64_t steps = (int64_t)trainer->recipe.steps;
-    fprintf(stderr, "Training %s on %s in %s: %ld steps at a peak rate of %g on %d run%s.\n",
-            job->stored.model.name, fnc_device_info(trainer->engine->held.device)->name,
-            precision_name(&job->compiled), steps, trainer->recipe.rate, trainer->data.count,
-            trainer->data.count == 1 ? "" : "s");
-    Progress progress = start_progress("step", steps);
-    FncText text;
-    FILE *log = fnc_text_open(&text);
-    bool good = true;
-    while (good && trainer->step < steps) {
-        good = fnc_train_step(trainer, cli->err);
-        /* Reading a loss stops a GPU's queue from running ahead. */
-        if (!good || (on_gpu(job) && trainer->step % LOG_EVERY_GPU && trainer->step < steps))
-            continue;
-        char note[32];
-        snprintf(note, sizeof note, "loss %.4g", log_step(job, log));
-        good = fnc_check_progress(trainer, cli->err);
-        show_progress(&progress, trainer->step, note);
-    }
-    const char *lines = fnc_text_close(&text, cli->arena);
-    put_number(cli->result, "training_seconds", fnc_now() - progress.start);
-    FNC_TRY(good && fnc_fixed_loss(trainer, final_loss, cli->err));
-    if (!isfinite(*final_loss))
+        FNC_TRY(fnc_load_weights(trainer->engine, cli->args.init, &has_statistics, cli->err) &&
+                fnc_inherit_ramps(&trainer->plan, cli->args.init, cli->err));
+    FNC_TRY(start_trainer(trainer, cli->err) &&
+            (has_statistics || fnc_find_statistics(trainer->engine, trainer->data, cli->err)) &&
+            fnc_fixed_loss(trainer, &trainer->history.first_loss, cli->err));
+    if (!isfinite(trainer->history.first_loss))
         return fnc_fail(cli->err,
-                        "training diverged: the loss is no longer finite; lower the rate");
-    const char *checkpoint = in_folder(job, "checkpoint.safetensors");
-    FNC_TRY(fnc_write_checkpoint(checkpoint, trainer, &job->stored, cli->err));
-    put_text(cli->result, "checkpoint", checkpoint);
-    return fnc_write_file(in_folder(job, "metrics.jsonl"), lines, strlen(lines), cli->err);
+                        "the loss is not finite before training; check it for a division by 0");
+    return make_folder(job);
+}
+
+static bool check_resume_options(Cli *cli) {
+    const Args *args = &cli->args;
+    const struct {
+        const char *name;
+        bool given;
+    } settled[] = {{"a model", args->files.count && fnc_is_model_path(args->files.at[0])},
+                   {"--out", args->out},
+                   {"--steps", args->steps >= 0},
+                   {"--slots", args->slots >= 0},
+                   {"--seed", args->seed >= 0},
+                   {"--init", args->init},
+                   {"--set", args->set.count},
+                   {"--precision", args->precision},
+                   {"--disable", args->disable.count}};
+    for (int i = 0; i < FNC_COUNT(settled); i++)
+        if (settled[i].given)
+            return fail_usage(cli,
+                              "--resume continues a run as it was, so leave out %s; to change the "
+                              "run, start a new one from its checkpoint",
+                              settled[i].name);
+    return true;
+}
+
+static bool resume_run(Job *job) {
+    Cli *cli = job->cli;
+    FncTensorFile file = {0};
+    FNC_TRY(check_resume_options(cli) && reopen_folder(job));
+    const char *path = in_folder(job, CHECKPOINT_FILE);
+    return fnc_read_checkpoint(cli->arena, path, &file, &job->stored, cli->err) &&
+           fnc_checkpoint_plan(&file, path, &job->stored.model, &job->trainer.plan, cli->err) &&
+           set_up_compiler(cli, &job->stored, true, &job->compiled) && open_all_data(job) &&
+           make_engine(job) && start_trainer(&job->trainer, cli->err) &&
+           fnc_restore_training(&job->trainer, &file, path, cli->err);
 }
 
 static bool report_errors(Job *job, FncSeries *series, json_t *results) {
     Cli *cli = job->cli;
     FncFieldErrors errors;
-    FNC_TRY(fnc_field_errors(cli->arena, series, job->brief ? BRIEF_ERROR_STEPS : INT_MAX, &errors,
-                             cli->err));
+    FNC_TRY(fnc_field_errors(cli->arena, series, is_brief(job) ? BRIEF_ERROR_STEPS : INT_MAX,
+                             &errors, cli->err));
     json_t *fields = json_object();
     json_array_append_new(
         results, json_pack("{so so}", "run", fnc_json_text(series->path), "fields", fields));
     fprintf(cli->out, "\nErrors on %s%s, in transformed units:\n%-18s %10s %12s %14s\n",
-            series->path, job->validation.count || !job->trainer.step ? "" : " (training data)",
-            "field", "one step", "persistence", "rollout VRMSE");
+            series->path,
+            job->trainer.validation.count || !job->trainer.step ? "" : " (training data)", "field",
+            "one step", "persistence", "rollout VRMSE");
     FNC_EACH(error, errors) {
         const char *name = fnc_format(cli->arena, "%s.%s", error->state, error->field);
         json_t *field = json_object();
@@ -198,50 +172,53 @@ static bool report_errors(Job *job, FncSeries *series, json_t *results) {
     return true;
 }
 
+static bool report(Job *job, double final_loss) {
+    Cli *cli = job->cli;
+    FncTrainer *trainer = &job->trainer;
+    const FncHistory *history = &trainer->history;
+    put_number(cli->result, "final_loss", final_loss);
+    put_count(cli->result, "skipped_steps", fnc_optimizer_counts(&trainer->optimizer).skipped);
+    json_t *results = json_array();
+    json_object_set_new(cli->result, "errors", results);
+    FncDataset judged =
+        trainer->validation.count
+            ? trainer->validation
+            : (FncDataset){trainer->data.at, trainer->step ? 1 : trainer->data.count};
+    FNC_EACH(series, judged) FNC_TRY(report_errors(job, series, results));
+    fprintf(cli->out, "\nLoss on fixed windows: %.4g before, %.4g after.\nCheckpoint: %s\n",
+            history->first_loss, final_loss, in_folder(job, CHECKPOINT_FILE));
+    if (history->best_step) {
+        put_text(cli->result, "best_checkpoint", in_folder(job, BEST_FILE));
+        put_count(cli->result, "best_step", history->best_step);
+        put_number(cli->result, "best_score", history->best_score);
+        fprintf(cli->out, "Best on validation: %s, of step %ld, with a mean VRMSE of %.3g.\n",
+                in_folder(job, BEST_FILE), history->best_step, history->best_score);
+    }
+    return write_json(job, "summary.json", cli->result);
+}
+
 static bool run_job(Job *job) {
     Cli *cli = job->cli;
     FncTrainer *trainer = &job->trainer;
-    double first_loss = 0, final_loss = 0;
-    FNC_TRY(read_inputs(job) && prepare(job) && fnc_fixed_loss(trainer, &first_loss, cli->err));
-    if (!isfinite(first_loss))
-        return fnc_fail(cli->err,
-                        "the loss is not finite before training; check it for a division by 0");
+    double final_loss = 0;
+    FNC_TRY(cli->args.resume ? resume_run(job) : start_run(job));
     put_text(cli->result, "model", job->stored.model.name);
     put_text(cli->result, "target",
              fnc_target_name(cli->arena, job->compiled.options.machine.target));
     put_text(cli->result, "device", fnc_device_info(trainer->engine->held.device)->name);
     put_text(cli->result, "precision", precision_name(&job->compiled));
     put_count(cli->result, "kernels_built", job->compiled.counts.compiled);
-    put_number(cli->result, "first_loss", first_loss);
-    FNC_TRY(make_folder(job) && train(job, &final_loss));
-    put_number(cli->result, "final_loss", final_loss);
-    put_count(cli->result, "steps", trainer->step);
-    put_count(cli->result, "skipped_steps", fnc_optimizer_counts(&trainer->optimizer).skipped);
-
-    json_t *results = json_array();
-    json_object_set_new(cli->result, "errors", results);
-    FncDataset judged =
-        job->validation.count
-            ? job->validation
-            : (FncDataset){trainer->data.at, trainer->step ? 1 : trainer->data.count};
-    FNC_EACH(series, judged) FNC_TRY(report_errors(job, series, results));
-    fprintf(cli->out, "\nLoss on fixed windows: %.4g before, %.4g after.\nCheckpoint: %s\n",
-            first_loss, final_loss, in_folder(job, "checkpoint.safetensors"));
-    FncText text;
-    json_dumpf(cli->result, fnc_text_open(&text), JSON_INDENT(2) | JSON_REAL_PRECISION(9));
-    const char *summary = fnc_text_close(&text, cli->arena);
-    return fnc_write_file(in_folder(job, "summary.json"), summary, strlen(summary), cli->err);
+    put_number(cli->result, "first_loss", trainer->history.first_loss);
+    return train(job, &final_loss) && report(job, final_loss);
 }
 
 static bool run(Cli *cli) {
-    Job job = {.cli = cli};
+    Job job = {.cli = cli, .paths = cli->args.files, .folder.lock = -1};
     bool good = run_job(&job);
+    close_folder(&job);
     FNC_EACH(series, job.trainer.data) fnc_series_close(series);
-    FNC_EACH(series, job.validation) fnc_series_close(series);
+    FNC_EACH(series, job.trainer.validation) fnc_series_close(series);
     fnc_engine_free(job.trainer.engine);
-    /* rmdir takes only an empty folder. */
-    if (!good && job.folder && job.new_folder && !rmdir(job.folder) && !cli->args.out)
-        rmdir(RUNS_FOLDER);
     return good;
 }
 
@@ -251,6 +228,7 @@ const Command run_command = {
     .summary =
         "Train the last compiled model on FDS runs or prepared files, or briefly on the sample",
     .example = "fnc run m3.fnc run1 run2 run3 --validate run5 --steps 4000 --out first-try",
-    .options = MODEL_OPTIONS "out steps seed validate init threads no-ground-strip roles ",
+    .options =
+        MODEL_OPTIONS "out steps slots seed validate init resume threads no-ground-strip roles ",
     .most_files = INT_MAX,
     .run = run};

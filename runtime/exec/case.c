@@ -41,9 +41,25 @@ float *fnc_case_new_frame(FncCase *c) {
     return fnc_hold_zeros(&c->held, (size_t)c->frame.size * sizeof(float));
 }
 
+float *fnc_case_spare(FncCase *c, const float *busy, FncError *err) {
+    float **spare = &c->spare[busy && busy == c->spare[0]];
+    if (!*spare && !(*spare = fnc_case_new_frame(c))) fnc_device_wait(c->held.device, err);
+    return *spare;
+}
+
+static void drop_program(FncCase *c, FncProgramKind kind) {
+    fnc_bound_free(c->bound[kind]);
+    c->bound[kind] = NULL;
+}
+
 FncBound *fnc_case_program(FncCase *c, FncProgramKind kind, FncError *err) {
-    if (c->bound[kind]) return c->bound[kind];
     FncEngine *engine = c->engine;
+    if (c->window != engine->compiled->window) {
+        drop_program(c, FNC_PROGRAM_WINDOW);
+        drop_program(c, FNC_PROGRAM_PUSHED);
+        c->window = engine->compiled->window;
+    }
+    if (c->bound[kind]) return c->bound[kind];
     FncBound *bound = c->bound[kind] =
         fnc_bind(&engine->compiled->programs[kind], c->stage, &engine->slab, err);
     if (!bound) return NULL;
@@ -52,6 +68,8 @@ FncBound *fnc_case_program(FncCase *c, FncProgramKind kind, FncError *err) {
     fnc_bound_set_parts(bound, "statistic", &engine->statistic_layout, engine->statistics);
     fnc_bound_set_parts(bound, "control", &engine->control_layout,
                         engine->controls[kind == FNC_PROGRAM_PUSHED]);
+    FNC_EACH(part, engine->measure_layout.parts)
+        fnc_bound_set(bound, part->name, part->node->type, engine->measures + part->offset);
     return bound;
 }
 
@@ -70,10 +88,9 @@ bool fnc_case_run(FncCase *c, FncProgramKind kind, float *start, float *const *f
 }
 
 bool fnc_case_step(FncCase *c, float **state, float *target, FncError *err) {
-    float *start = *state, **next = &c->spare[start == c->spare[0]];
-    if (!*next && !(*next = fnc_case_new_frame(c))) return fnc_device_wait(c->held.device, err);
-    *state = *next;
-    return fnc_case_run(c, FNC_PROGRAM_STEP, start, (float *[]){NULL, target}, 2, *next, err);
+    float *start = *state;
+    FNC_TRY(*state = fnc_case_spare(c, start, err));
+    return fnc_case_run(c, FNC_PROGRAM_STEP, start, (float *[]){NULL, target}, 2, *state, err);
 }
 
 bool fnc_case_window(FncCase *c, float *start, float *const *frames, FncError *err) {

@@ -10,6 +10,7 @@ typedef struct {
     FncStage *stage, *own_stage; /* the second is NULL if the stage is borrowed */
     FncLayout frame;
     FncBound *bound[FNC_PROGRAM_COUNT];
+    int window;      /* the steps of the windows among those */
     float *spare[2]; /* two frames for a rollout to take turns with */
 } FncCase;
 
@@ -22,6 +23,9 @@ void fnc_case_free(FncCase *c);
 /* Zeros, owned by the case. */
 float *fnc_case_new_frame(FncCase *c);
 
+/* One of the two spare frames, and not `busy`. NULL on failure. */
+float *fnc_case_spare(FncCase *c, const float *busy, FncError *err);
+
 /* Bound when first wanted, with the engine's weights set. NULL on failure. */
 FncBound *fnc_case_program(FncCase *c, FncProgramKind kind, FncError *err);
 
@@ -32,5 +36,6 @@ bool fnc_case_run(FncCase *c, FncProgramKind kind, float *start, float *const *f
 /* One step from `*state`, with the forcing of `target`. The result is in a spare frame. */
 bool fnc_case_step(FncCase *c, float **state, float *target, FncError *err);
 
-/* The loss and gradients of the window over `frames`, from `start` if that is not NULL. */
+/* The engine's measures and gradients for the window over `frames`, from `start` if that is not
+ * NULL. */
 bool fnc_case_window(FncCase *c, float *start, float *const *frames, FncError *err);

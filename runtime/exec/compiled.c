@@ -16,9 +16,12 @@ bool fnc_compile(FncCompiled *compiled, unsigned which, FncError *err) {
         FNC_TRY(fnc_compile_sources(compiled, (FncProgramKind)kind, err));
         programs[count++] = &compiled->programs[kind];
     }
-    for (int i = 0; i < 2; i++)
-        compiled->optimizer[i].source =
-            fnc_format(compiled->arena, "#define MEASURE %d\n#include \"kernels/adamw.h\"\n", !i);
-    return fnc_build_programs(compiled->arena, programs, count, compiled->optimizer, 2,
+    static const char *const sources[FNC_UNIT_COUNT] = {
+        [FNC_UNIT_NORM] = "#define MEASURE 1\n#include \"kernels/adamw.h\"\n",
+        [FNC_UNIT_UPDATE] = "#define MEASURE 0\n#include \"kernels/adamw.h\"\n",
+        [FNC_UNIT_BLEND] = "#include \"kernels/blend.h\"\n",
+        [FNC_UNIT_NOISE] = "#include \"kernels/noise.h\"\n"};
+    for (int i = 0; i < FNC_UNIT_COUNT; i++) compiled->units[i] = (FncUnit){.source = sources[i]};
+    return fnc_build_programs(compiled->arena, programs, count, compiled->units, FNC_UNIT_COUNT,
                               &compiled->counts, err);
 }

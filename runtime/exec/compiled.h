@@ -4,13 +4,16 @@
 #include "codegen/program.h"
 #include "passes/programs.h"
 
+/* Training's kernels, which are the same for every model. */
+enum { FNC_UNIT_NORM, FNC_UNIT_UPDATE, FNC_UNIT_BLEND, FNC_UNIT_NOISE, FNC_UNIT_COUNT };
+
 typedef struct {
     FncArena *arena;
     const FncModel *model;
     FncOptions options;
     int window;                             /* steps */
     FncProgram programs[FNC_PROGRAM_COUNT]; /* those that were asked for */
-    FncUnit optimizer[2];                   /* the gradient's norm, and the update */
+    FncUnit units[FNC_UNIT_COUNT];
     FncBuildCounts counts;
 } FncCompiled;
 

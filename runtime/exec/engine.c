@@ -54,6 +54,16 @@ static float *default_controls(FncEngine *engine, int which) {
                          (size_t)engine->control_layout.size * sizeof(float));
 }
 
+static FncLayout measures_of(FncEngine *engine) {
+    FncLayout layout = {0};
+    const char *prefixes[] = {"loss", "report."};
+    for (int i = 0; i < FNC_COUNT(prefixes); i++)
+        FNC_EACH(output, engine->compiled->model->graph->outputs)
+            if (fnc_after(output->name, prefixes[i]))
+                fnc_layout_add(&engine->held.arena, &layout, output->name, output->node, 1);
+    return layout;
+}
+
 FncEngine *fnc_engine_on(FncDevice *device, const FncCompiled *compiled, uint64_t seed,
                          FncError *err) {
     FncEngine *engine = fnc_holder_new(device, sizeof *engine);
@@ -67,6 +77,9 @@ FncEngine *fnc_engine_on(FncDevice *device, const FncCompiled *compiled, uint64_
     engine->statistics =
         fnc_hold_zeros(&engine->held, (size_t)engine->statistic_layout.size * sizeof(float));
     for (int i = 0; i < 2; i++) engine->controls[i] = default_controls(engine, i);
+    engine->measure_layout = measures_of(engine);
+    engine->measures =
+        fnc_hold_zeros(&engine->held, (size_t)engine->measure_layout.size * sizeof(float));
     if (fnc_device_wait(device, err)) return engine;
     fnc_engine_free(engine);
     return NULL;

@@ -30,13 +30,15 @@ void fnc_bound_set_parts(FncBound *bound, const char *prefix, const FncLayout *l
 
 typedef struct {
     FncHolding held;
-    FncDevice *own_device; /* NULL if it is borrowed */
-    const FncCompiled *compiled;
+    FncDevice *own_device;       /* NULL if it is borrowed */
+    const FncCompiled *compiled; /* may give way to the same model with another window */
     FncSlab slab;
     FncLayout parameter_layout, statistic_layout, control_layout;
     float *parameters, *gradients, *statistics;
-    float *controls[2]; /* in plain windows and in pushforward ones */
-    int64_t version;    /* add 1 after changing parameters or statistics */
+    float *controls[2];       /* in plain windows and in pushforward ones */
+    FncLayout measure_layout; /* the loss, then each report, by the names of their outputs */
+    float *measures;          /* the last window's */
+    int64_t version;          /* add 1 after changing parameters or statistics */
 } FncEngine;
 
 /* Parameters start as the model says, from `seed`. `threads` is for a CPU; 0 takes every core. */

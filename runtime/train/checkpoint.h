@@ -1,4 +1,4 @@
-/* A safetensors file with the model, its weights and statistics, and the optimizer's state.
+/* A safetensors file with the model, its weights and statistics, and the state of its training.
  * docs/formats.md lists what is in it. */
 #pragma once
 
@@ -14,3 +14,12 @@ bool fnc_read_checkpoint(FncArena *arena, const char *path, FncTensorFile *file,
 
 /* Takes every parameter from a safetensors file, and its statistics too if it has them. */
 bool fnc_load_weights(FncEngine *engine, const char *path, bool *has_statistics, FncError *err);
+
+/* A ramp that had begun in the file's run goes on from where it was. */
+bool fnc_inherit_ramps(FncPlan *plan, const char *path, FncError *err);
+
+/* To resume, take the plan, start a trainer with it, and restore that. `path` is for errors. */
+bool fnc_checkpoint_plan(const FncTensorFile *file, const char *path, const FncModel *model,
+                         FncPlan *plan, FncError *err);
+bool fnc_restore_training(FncTrainer *trainer, const FncTensorFile *file, const char *path,
+                          FncError *err);

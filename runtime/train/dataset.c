@@ -3,6 +3,7 @@
 #include "runtime/train/encoder.h"
 
 #include <math.h>
+#include <xxhash.h>
 
 bool fnc_series_open(FncSeries *series, const char *path, FncRunOptions options, int fewest_frames,
                      FncError *err) {
@@ -36,6 +37,8 @@ static bool load_frames(FncSeries *series, FncHolding *scratch, FncError *err) {
         FNC_PUSH(&c->held.arena, series->frames, frame);
         before = frame;
     }
+    series->fingerprint = XXH3_64bits_withSeed(
+        encoder.host, (size_t)encoder.data.size * sizeof(float), (uint64_t)series->frames.count);
     return fnc_device_wait(scratch->device, err);
 }
 

@@ -9,6 +9,7 @@ typedef struct {
     FncRun *run;
     FncCase *c;
     FNC_LIST(float *) frames;
+    uint64_t fingerprint; /* of the number of frames, and what the model reads of the last */
 } FncSeries;
 
 typedef FNC_LIST(FncSeries) FncDataset;

@@ -14,19 +14,24 @@ bool fnc_optimizer_start(FncOptimizer *optimizer, FncEngine *engine, const FncRe
                                     .first = fnc_hold_zeros(held, (size_t)count * sizeof(float)),
                                     .second = fnc_hold_zeros(held, (size_t)count * sizeof(float)),
                                     .squares = fnc_hold(held, (size_t)blocks * sizeof(float)),
-                                    .counts = fnc_hold_zeros(held, 2 * sizeof(FncAdamCounts)),
-                                    .beta1 = (float)recipe->beta1,
-                                    .beta2 = (float)recipe->beta2,
-                                    .epsilon = (float)recipe->epsilon,
-                                    .decay = (float)recipe->decay,
-                                    .clip = (float)recipe->clip};
+                                    .counts = fnc_hold_zeros(held, 2 * sizeof(FncAdamCounts))};
+    fnc_optimizer_follow(optimizer, recipe);
     for (int i = 0; i < 2; i++)
-        optimizer->launches[i] = (FncLaunch){
-            .function = fnc_device_load(held->device, engine->compiled->optimizer[i].path, 0),
-            .blocks = blocks,
-            .threads = FNC_THREADS,
-            .args = &optimizer->args};
+        optimizer->launches[i] =
+            (FncLaunch){.function = fnc_device_load(
+                            held->device, engine->compiled->units[FNC_UNIT_NORM + i].path, 0),
+                        .blocks = blocks,
+                        .threads = FNC_THREADS,
+                        .args = &optimizer->args};
     return fnc_device_wait(held->device, err);
+}
+
+void fnc_optimizer_follow(FncOptimizer *optimizer, const FncRecipe *recipe) {
+    optimizer->args.beta1 = (float)recipe->beta1;
+    optimizer->args.beta2 = (float)recipe->beta2;
+    optimizer->args.epsilon = (float)recipe->epsilon;
+    optimizer->args.decay = (float)recipe->decay;
+    optimizer->args.clip = (float)recipe->clip;
 }
 
 void fnc_optimizer_step(FncOptimizer *optimizer, double rate) {

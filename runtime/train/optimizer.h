@@ -14,6 +14,9 @@ typedef struct {
 bool fnc_optimizer_start(FncOptimizer *optimizer, FncEngine *engine, const FncRecipe *recipe,
                          FncError *err);
 
+/* Takes another recipe's numbers, and keeps the moments. */
+void fnc_optimizer_follow(FncOptimizer *optimizer, const FncRecipe *recipe);
+
 /* Uses the engine's gradients. Does not wait. */
 void fnc_optimizer_step(FncOptimizer *optimizer, double rate);
 

@@ -55,6 +55,22 @@ bool fnc_set_up_compiler(FncArena *arena, const FncStoredModel *stored, const ch
     return true;
 }
 
+const FncCompiled *fnc_compile_plan(FncCompiled *compiled, unsigned which, const FncPlan *plan,
+                                    FncError *err) {
+    const unsigned windows = 1U << FNC_PROGRAM_WINDOW | 1U << FNC_PROGRAM_PUSHED;
+    if (!fnc_compile(compiled, which, err)) return NULL;
+    FncCompiled *stages = FNC_NEW(compiled->arena, FncCompiled, plan->stages.count);
+    for (int i = 0; i < plan->stages.count; i++) {
+        stages[i] = i ? stages[i - 1] : *compiled;
+        if (stages[i].window == (int)plan->stages.at[i].window) continue;
+        stages[i].window = (int)plan->stages.at[i].window;
+        if (!fnc_compile(&stages[i], which & windows, err)) return NULL;
+        compiled->counts.kernels += stages[i].counts.kernels;
+        compiled->counts.compiled += stages[i].counts.compiled;
+    }
+    return stages;
+}
+
 const char *fnc_target_name(FncArena *arena, FncTarget target) {
     return target.backend == FNC_CPU
                ? "cpu"

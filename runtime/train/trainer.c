@@ -1,81 +1,275 @@
 #include "runtime/train/trainer.h"
 
-#include "ir/base/random.h"
+#include "runtime/exec/launch.h"
 
-enum { MOST_SKIPS = 100, FIXED_WINDOWS = 4 };
+#include <assert.h>
 
-typedef struct {
-    FncSeries *series;
-    int first;  /* frame */
-    int pushed; /* steps without gradient before the window */
-} Window;
+enum { MOST_SKIPS = 100, FIXED_WINDOWS = 4, LOG_EVERY_GPU = 25 };
+enum { COUNTS_ROOM = 64 }; /* floats after the measures in a row of the journal */
 
-static int starts_in(const FncTrainer *trainer, const FncSeries *series) {
-    return series->frames.count - (int)trainer->recipe.window;
+static FncDevice *device_of(const FncTrainer *trainer) { return trainer->engine->held.device; }
+
+static void launch_over(FncTrainer *trainer, FncFunction *function, int64_t count, void *args) {
+    if (!count) return;
+    fnc_device_launch(device_of(trainer),
+                      &(FncLaunch){.function = function,
+                                   .blocks = fnc_blocks_for(device_of(trainer), count),
+                                   .threads = FNC_THREADS,
+                                   .args = args});
 }
 
-/* `share` runs from 0 to 1 over all the plain windows of the data. */
-static Window window_at(const FncTrainer *trainer, double share) {
-    int64_t count = 0;
-    FNC_EACH(series, trainer->data) count += starts_in(trainer, series);
-    int64_t index = (int64_t)(share * (double)count);
-    FncSeries *series = trainer->data.at;
-    for (; index >= starts_in(trainer, series); series++) index -= starts_in(trainer, series);
-    return (Window){series, (int)index, 0};
+static void blend(FncTrainer *trainer, FncBlendArgs args) {
+    launch_over(trainer, trainer->blend, args.count, &args);
 }
 
-static Window draw_window(const FncTrainer *trainer) {
-    const FncRecipe *recipe = &trainer->recipe;
-    uint64_t key = fnc_random_bits(trainer->seed, (uint64_t)trainer->step);
-    Window window = window_at(trainer, fnc_random(key, 0));
-    int starts = starts_in(trainer, window.series),
-        longest = FNC_MIN((int)recipe->pushforward_steps, starts - 1);
-    if (trainer->step % 2 == 0 ||
-        (double)trainer->step < recipe->pushforward_after * recipe->steps || !longest)
-        return window;
-    window.pushed = 1 + (int)(fnc_random(key, 1) * longest);
-    window.first = (int)(fnc_random(key, 2) * (starts - window.pushed));
-    return window;
+static int64_t row_size(const FncTrainer *trainer) {
+    return trainer->engine->measure_layout.size + COUNTS_ROOM;
 }
 
-static bool run_window(FncTrainer *trainer, Window window, FncError *err) {
-    FncCase *c = window.series->c;
-    float *const *frames = window.series->frames.at + window.first, *state = frames[0];
-    for (int i = 1; i <= window.pushed; i++) FNC_TRY(fnc_case_step(c, &state, frames[i], err));
-    FNC_TRY(fnc_case_window(c, window.pushed ? state : NULL, frames + window.pushed, err));
-    trainer->last = c->bound[window.pushed ? FNC_PROGRAM_PUSHED : FNC_PROGRAM_WINDOW];
+/* The recipe has checked that it is there. */
+static const FncPart *part_named(const FncLayout *layout, const char *prefix, const char *name) {
+    const FncPart *found = NULL;
+    FNC_EACH(part, layout->parts) {
+        const char *rest = fnc_after(part->name, prefix);
+        if (fnc_same(rest ? rest : part->name, name)) found = part;
+    }
+    assert(found);
+    return found;
+}
+
+/* ---- Stages and controls ---- */
+
+static void enter_stage(FncTrainer *trainer, const FncRecipe *stage) {
+    FncEngine *engine = trainer->engine;
+    if (trainer->stage == stage) return;
+    trainer->stage = stage;
+    engine->compiled = &trainer->programs[stage - trainer->plan.stages.at];
+    fnc_optimizer_follow(&trainer->optimizer, stage);
+    /* A shorter window may not reach every weight that the last one did. */
+    fnc_device_fill(device_of(trainer), engine->gradients, 0,
+                    (size_t)engine->parameter_layout.size * sizeof(float));
+}
+
+/* Moves a ramp's control `share` of its way. Returns its value in plain windows. */
+static float set_control(FncTrainer *trainer, int index, double share) {
+    FncEngine *engine = trainer->engine;
+    const FncControlRamp *ramp = &trainer->plan.ramps.at[index];
+    const FncPart *part = part_named(&engine->control_layout, "", ramp->control);
+    float values[2];
+    for (int i = 0; i < 2; i++) {
+        values[i] = (float)((1 - share) * part->node->attr.values[i] + share * ramp->to);
+        if (share != trainer->shares[index])
+            blend(trainer, (FncBlendArgs){.count = 1,
+                                          .out = engine->controls[i] + part->offset,
+                                          .constant = values[i]});
+    }
+    trainer->shares[index] = share;
+    return values[0];
+}
+
+unsigned fnc_programs_for(const FncPlan *plan) {
+    const unsigned pushed = 1U << FNC_PROGRAM_PUSHED, noise = 1U << FNC_PROGRAM_NOISE;
+    unsigned which = FNC_ALL_PROGRAMS & ~(pushed | noise | 1U << FNC_PROGRAM_PHYSICAL);
+    FNC_EACH(stage, plan->stages) {
+        if (stage->pushforward_after < 1) which |= pushed;
+        if (stage->noise > 0) which |= pushed | noise;
+    }
+    return which;
+}
+
+static bool make_spares(FncCase *c, FncError *err) {
+    float *first = fnc_case_spare(c, NULL, err);
+    return first && fnc_case_spare(c, first, err);
+}
+
+/* Takes the memory of the longest window and of rollouts, so that a scene that is too large fails
+ * now and not hours later. */
+static bool reserve_memory(FncTrainer *trainer, FncError *err) {
+    const FncRecipe *longest = NULL;
+    FNC_EACH(stage, trainer->plan.stages)
+        if (stage->steps > 0 && (!longest || stage->window > longest->window)) longest = stage;
+    if (!longest) return true;
+    enter_stage(trainer, longest);
+    bool own_start = fnc_programs_for(&trainer->plan) >> FNC_PROGRAM_PUSHED & 1;
+    FNC_EACH(series, trainer->validation) FNC_TRY(make_spares(series->c, err));
+    FNC_EACH(series, trainer->data) {
+        FncCase *c = series->c;
+        if (fnc_case_program(c, FNC_PROGRAM_WINDOW, err) &&
+            (!own_start || (fnc_case_program(c, FNC_PROGRAM_PUSHED, err) && make_spares(c, err))))
+            continue;
+        return fnc_fail(err, "%s: a window of %.0f steps: %s%s", series->path, longest->window,
+                        err->text,
+                        strstr(err->text, "out of memory")
+                            ? "; use a shorter window, a narrower model or fewer frames"
+                            : "");
+    }
+    return true;
+}
+
+bool fnc_trainer_start(FncTrainer *trainer, FncError *err) {
+    FncEngine *engine = trainer->engine;
+    FncHolding *held = &engine->held;
+    FncArena *arena = &held->arena;
+    FNC_EACH(series, trainer->data)
+        FNC_PUSH(arena, trainer->sampler.runs,
+                 (FncRunSize){fnc_run_geometry(series->run)->blocks.count, series->frames.count});
+    trainer->blend = fnc_device_load(held->device, engine->compiled->units[FNC_UNIT_BLEND].path, 0);
+    trainer->noise = fnc_device_load(held->device, engine->compiled->units[FNC_UNIT_NOISE].path, 0);
+    trainer->windows = FNC_NEW(arena, FncWindow, FNC_MOST_SLOTS * trainer->sampler.ranks);
+    trainer->shares = FNC_NEW(arena, double, trainer->plan.ramps.count);
+    FNC_EACH(stage, trainer->plan.stages)
+        if (stage->slots > 1 && !trainer->gradient_sum)
+            trainer->gradient_sum =
+                fnc_hold(held, (size_t)engine->parameter_layout.size * sizeof(float));
+    int64_t floats = FNC_MOST_UNREAD * row_size(trainer);
+    trainer->journal = fnc_hold_zeros(held, (size_t)floats * sizeof(float));
+    trainer->journal_copy = FNC_NEW(arena, float, floats);
+    trainer->unread.at = FNC_NEW(arena, FncStepRecord, FNC_MOST_UNREAD);
+    for (int i = 0; i < FNC_MOST_UNREAD; i++) {
+        trainer->unread.at[i].controls = FNC_NEW(arena, float, trainer->plan.ramps.count);
+        trainer->unread.at[i].measures = trainer->journal_copy + i * row_size(trainer);
+    }
+    return fnc_optimizer_start(&trainer->optimizer, engine, trainer->plan.stages.at, err) &&
+           reserve_memory(trainer, err);
+}
+
+/* ---- A step ---- */
+
+/* The result is in a spare frame. What takes no noise has a unit of 0. */
+static bool add_noise(FncTrainer *trainer, FncCase *c, float **state, uint64_t key, FncError *err) {
+    FncNoiseArgs args = {c->frame.size, fnc_case_spare(c, NULL, err), *state, key,
+                         (float)trainer->stage->noise};
+    FNC_TRY(args.out);
+    fnc_device_fill(device_of(trainer), args.out, 0, (size_t)args.count * sizeof(float));
+    FNC_TRY(fnc_case_run(c, FNC_PROGRAM_NOISE, NULL, state, 1, args.out, err));
+    launch_over(trainer, trainer->noise, args.count, &args);
+    *state = args.out;
+    return true;
+}
+
+static bool run_window(FncTrainer *trainer, FncWindow window, int pushed, bool noisy,
+                       FncError *err) {
+    FncEngine *engine = trainer->engine;
+    const FncSeries *series = &trainer->data.at[window.run];
+    FncCase *c = series->c;
+    float *const *frames = series->frames.at + window.first, *state = frames[0];
+    if (!pushed && !noisy) return fnc_case_window(c, NULL, frames, err);
+
+    for (int i = 1; i <= pushed; i++) FNC_TRY(fnc_case_step(c, &state, frames[i], err));
+    if (!pushed) FNC_TRY(add_noise(trainer, c, &state, window.key, err));
+    /* A noisy window shares pushforward's program, but not its controls. */
+    FncBound *bound = fnc_case_program(c, FNC_PROGRAM_PUSHED, err);
+    FNC_TRY(bound);
+    fnc_bound_set_parts(bound, "control", &engine->control_layout, engine->controls[pushed > 0]);
+    return fnc_case_window(c, state, frames + pushed, err);
+}
+
+/* Leaves this rank's part of the means over the batch: the gradient's in the engine, and the
+ * measures' in `row`. */
+static bool run_slots(FncTrainer *trainer, int pushed, float *row, FncError *err) {
+    FncEngine *engine = trainer->engine;
+    int slots = (int)trainer->stage->slots, ranks = trainer->sampler.ranks;
+    float share = 1 / (float)(slots * ranks);
+    for (int slot = 0; slot < slots; slot++) {
+        FNC_TRY(run_window(trainer, trainer->windows[slot * ranks + trainer->rank], pushed,
+                           trainer->stage->noise > 0, err));
+        blend(trainer, (FncBlendArgs){engine->measure_layout.size, row, slot ? row : NULL,
+                                      engine->measures, share, 0});
+        if (slots * ranks == 1) continue;
+        blend(trainer,
+              (FncBlendArgs){engine->parameter_layout.size,
+                             slot == slots - 1 ? engine->gradients : trainer->gradient_sum,
+                             slot ? trainer->gradient_sum : NULL, engine->gradients, share, 0});
+    }
     return true;
 }
 
 bool fnc_train_step(FncTrainer *trainer, FncError *err) {
-    Window window = draw_window(trainer);
-    FNC_TRY(run_window(trainer, window, err));
-    trainer->rate = fnc_rate_at(&trainer->recipe, trainer->step++) *
-                    (window.pushed ? trainer->recipe.pushforward_rate : 1);
-    fnc_optimizer_step(&trainer->optimizer, trainer->rate);
+    assert(!fnc_must_read(trainer));
+    int64_t in_stage = trainer->step;
+    const FncRecipe *stage = fnc_stage_of(&trainer->plan, &in_stage);
+    enter_stage(trainer, stage);
+    float *row = trainer->journal + trainer->unread.count * row_size(trainer);
+    FncStepRecord *record = &trainer->unread.at[trainer->unread.count++];
+    for (int i = 0; i < trainer->plan.ramps.count; i++) {
+        FncControlRamp *ramp = &trainer->plan.ramps.at[i];
+        fnc_ramp_advance(ramp, (int)stage->slots * trainer->sampler.ranks);
+        record->controls[i] = set_control(trainer, i, fnc_ramp_share(ramp));
+    }
+    record->stage = stage;
+    record->pushed = fnc_draw_windows(&trainer->sampler, stage, trainer->step,
+                                      fnc_is_pushforward(stage, in_stage), trainer->windows);
+    record->rate = fnc_rate_at(stage, in_stage) * (record->pushed ? stage->pushforward_rate : 1);
+    record->step = ++trainer->step;
+    FNC_TRY(run_slots(trainer, record->pushed, row, err));
+    fnc_optimizer_step(&trainer->optimizer, record->rate);
+    fnc_device_copy(device_of(trainer), row + trainer->engine->measure_layout.size,
+                    trainer->optimizer.args.counts, sizeof(FncAdamCounts));
     return true;
 }
 
-bool fnc_check_progress(const FncTrainer *trainer, FncError *err) {
-    FncAdamCounts counts = fnc_optimizer_counts(&trainer->optimizer);
-    FNC_TRY(fnc_device_wait(trainer->engine->held.device, err));
-    bool hopeless =
-        counts.skipped >= MOST_SKIPS ||
-        (counts.skipped && !counts.taken && (double)trainer->step == trainer->recipe.steps);
+/* ---- Results ---- */
+
+bool fnc_stage_has_ended(const FncTrainer *trainer) {
+    int64_t in_stage = trainer->step - 1;
+    const FncRecipe *stage = fnc_stage_of(&trainer->plan, &in_stage);
+    return trainer->step && in_stage + 1 == (int64_t)stage->steps;
+}
+
+bool fnc_must_read(const FncTrainer *trainer) {
+    if (!trainer->unread.count) return false;
+    int usual = fnc_device_info(device_of(trainer))->target.backend == FNC_CPU ? 1 : LOG_EVERY_GPU;
+    int every = trainer->stage->log_every > 0 ? (int)trainer->stage->log_every : usual;
+    bool due = trainer->unread.count >= every || fnc_stage_has_ended(trainer);
+    FNC_EACH(ramp, trainer->plan.ramps) due |= fnc_ramp_period_over(ramp);
+    return due;
+}
+
+static void update_ramp(const FncTrainer *trainer, FncControlRamp *ramp, FncStepRecords records) {
+    if (!ramp->watched) return;
+    const FncPart *part = part_named(&trainer->engine->measure_layout, "report.", ramp->watched);
+    /* Pushforward's larger errors would pass for a plateau when it begins. */
+    FNC_EACH(record, records)
+        if (!record->pushed) fnc_ramp_observe(ramp, record->measures[part->offset]);
+    fnc_ramp_judge(ramp);
+    if (fnc_stage_has_ended(trainer)) fnc_ramp_forget(ramp);
+}
+
+bool fnc_read_steps(FncTrainer *trainer, FncStepRecords *records, FncError *err) {
+    *records = trainer->unread;
+    if (!records->count) return true;
+    trainer->unread.count = 0;
+    fnc_device_download(device_of(trainer), trainer->journal_copy, trainer->journal,
+                        (size_t)(records->count * row_size(trainer)) * sizeof(float));
+    FNC_TRY(fnc_device_wait(device_of(trainer), err));
+    FNC_EACH(record, *records)
+        memcpy(&record->counts, record->measures + trainer->engine->measure_layout.size,
+               sizeof record->counts);
+    FNC_EACH(ramp, trainer->plan.ramps) update_ramp(trainer, ramp, *records);
+    return true;
+}
+
+bool fnc_check_progress(const FncTrainer *trainer, const FncStepRecord *last, FncError *err) {
+    FncAdamCounts counts = last->counts;
+    bool hopeless = counts.skipped >= MOST_SKIPS ||
+                    (!counts.taken && last->step == fnc_plan_steps(&trainer->plan));
     return !hopeless || fnc_fail(err,
                                  "training diverged: %lld of %ld steps had gradients that were not "
-                                 "finite; lower the rate, "
-                                 "or check the loss for a division by 0",
-                                 counts.skipped, trainer->step);
+                                 "finite; lower the rate, or check the loss for a division by 0",
+                                 counts.skipped, last->step);
 }
 
 bool fnc_fixed_loss(FncTrainer *trainer, double *loss, FncError *err) {
+    enter_stage(trainer, trainer->plan.stages.at);
+    for (int i = 0; i < trainer->plan.ramps.count; i++) set_control(trainer, i, 0);
     *loss = 0;
     for (int i = 0; i < FIXED_WINDOWS; i++) {
         float one = 0;
-        FNC_TRY(run_window(trainer, window_at(trainer, (i + 0.5) / FIXED_WINDOWS), err));
-        fnc_bound_read(trainer->last, "loss", &one);
+        FncWindow window = fnc_window_at(&trainer->sampler, (int)trainer->stage->window,
+                                         (i + 0.5) / FIXED_WINDOWS);
+        FNC_TRY(run_window(trainer, window, 0, false, err));
+        fnc_device_download(device_of(trainer), &one, trainer->engine->measures, sizeof one);
         *loss += (double)one / FIXED_WINDOWS;
     }
-    return fnc_device_wait(trainer->engine->held.device, err);
+    return fnc_device_wait(device_of(trainer), err);
 }

@@ -1,26 +1,71 @@
-/* The training loop. Which window a step takes depends only on the seed and the step's number. */
+/* Optimizer steps. A step leaves its results on the device, and the host reads several steps' at a
+ * time, so that a GPU's queue runs ahead. When they are read changes nothing in training. */
 #pragma once
 
 #include "runtime/train/dataset.h"
 #include "runtime/train/optimizer.h"
+#include "runtime/train/sampler.h"
 
 typedef struct {
+    int64_t step; /* counted from 1 */
+    const FncRecipe *stage;
+    int pushed; /* steps without gradient before each window */
+    double rate;
+    float *controls;       /* the value of each ramp's, in plain windows */
+    const float *measures; /* means over the windows, laid out as the engine's */
+    FncAdamCounts counts;  /* after the step */
+} FncStepRecord;
+
+typedef FNC_LIST(FncStepRecord) FncStepRecords;
+
+/* What a run has found so far. */
+typedef struct {
+    double first_loss;
+    int64_t validated; /* the step of the last validation; 0: none */
+    int64_t best_step; /* 0: none */
+    double best_score;
+} FncHistory;
+
+typedef struct {
+    /* Set these before fnc_trainer_start. */
     FncEngine *engine;
-    FncDataset data;
-    FncRecipe recipe;
-    uint64_t seed;
+    FncDataset data, validation;
+    FncPlan plan;
+    const FncCompiled *programs; /* by stage */
+    FncSampler sampler;          /* its seed and ranks */
+    int rank;
+
+    int64_t step; /* how many have been run */
+    FncHistory history;
     FncOptimizer optimizer;
-    int64_t step;   /* how many have been run */
-    FncBound *last; /* the last step's window, which holds its loss and reports */
-    double rate;    /* the last step's */
+    const FncRecipe *stage; /* the one that the engine and the optimizer are set for */
+    FncFunction *blend, *noise;
+    FncWindow *windows;
+    double *shares;      /* by ramp: what its control is set to on the device */
+    float *gradient_sum; /* over a step's earlier slots */
+    FncStepRecords unread;
+    float *journal, *journal_copy; /* a row for each unread step; the copy is on the host */
 } FncTrainer;
 
-/* One window and one update. Does not wait. */
+/* The programs that the plan needs, for fnc_compile_plan. */
+unsigned fnc_programs_for(const FncPlan *plan);
+
+/* Fails if the longest window of a run does not fit the device. The engine owns the memory. */
+bool fnc_trainer_start(FncTrainer *trainer, FncError *err);
+
+/* This rank's windows, and one update. Does not wait. */
 bool fnc_train_step(FncTrainer *trainer, FncError *err);
 
-/* Fails once so many steps had gradients that were not finite that the run counts as diverged.
- * Waits. */
-bool fnc_check_progress(const FncTrainer *trainer, FncError *err);
+/* Whether fnc_read_steps must come before the next step. It must also come before a checkpoint. */
+bool fnc_must_read(const FncTrainer *trainer);
+bool fnc_stage_has_ended(const FncTrainer *trainer);
 
-/* The mean loss of a few windows spread over the data, the same ones every time. */
+/* Waits, and gives the steps since the last call. They last until the next step. */
+bool fnc_read_steps(FncTrainer *trainer, FncStepRecords *records, FncError *err);
+
+/* Fails once so many steps had gradients that were not finite that the run counts as diverged. */
+bool fnc_check_progress(const FncTrainer *trainer, const FncStepRecord *last, FncError *err);
+
+/* The mean loss of a few windows spread over the data. They are the same every time, and so is the
+ * loss: the first stage's length, and the controls as they are before any ramp. */
 bool fnc_fixed_loss(FncTrainer *trainer, double *loss, FncError *err);

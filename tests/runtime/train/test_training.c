@@ -1,24 +1,8 @@
 /* What fnc run computes, against plain fp64, and that it repeats. */
 #include "runtime/scene/scene.h"
-#include "tests/runtime/cli/program.h"
+#include "tests/runtime/train/runs.h"
 
 static const char sample[] = MODELS "sample.h5";
-
-static const char *checkpoint_in(Scratch *s, const char *folder) {
-    return in_scratch(s, fnc_format(&s->arena, "%s/checkpoint.safetensors", folder));
-}
-
-static bool same_checkpoints(Scratch *s, const char *a, const char *b) {
-    size_t size = 0, other_size = 0;
-    const char *bytes = read_back(s, checkpoint_in(s, a), &size),
-               *other = read_back(s, checkpoint_in(s, b), &other_size);
-    return size == other_size && !memcmp(bytes, other, size);
-}
-
-static float first_of(Scratch *s, const char *folder, const char *tensor) {
-    FncTensorFile file = read_tensors(s, checkpoint_in(s, folder));
-    return tensor_in(&file, tensor)->values[0];
-}
 
 /* The sample has enough tiles for the threads to split them differently. */
 static void assert_repeats(Scratch *s, const char *target) {
@@ -27,8 +11,8 @@ static void assert_repeats(Scratch *s, const char *target) {
     for (int i = 0; i < FNC_COUNT(runs); i++)
         fnc(s, 0, "run", tiny, "part.h5", "--steps", "4", "--target", target, "--out", runs[i][0],
             "--threads", runs[i][1], "--seed", runs[i][2]);
-    assert_true(same_checkpoints(s, "a", "b"));
-    assert_true(same_checkpoints(s, "a", "c"));
+    assert_same_file(s, "a", "b", "checkpoint.safetensors");
+    assert_same_file(s, "a", "c", "checkpoint.safetensors");
     assert_true(first_of(s, "a", "parameter.hidden.conv.weight") !=
                 first_of(s, "d", "parameter.hidden.conv.weight"));
 }
@@ -60,10 +44,6 @@ static void init_starts_where_a_run_ended(void **state) {
     assert_says(fnc(s, 1, "run", tiny, ".", "--init", "other.safetensors").err,
                 "other.safetensors: the tensor 'parameter.");
 }
-
-#define DRIFT                                                                                      \
-    "state: {x: {space: one, fields: {t: {data: TIME}}}}\n"                                        \
-    "next:\n  x: x + parameter(1, start=2, name='w')\n"
 
 /* Frames are 0.5 apart, so every window of two steps has the loss 2.5 (w - 0.5)^2. */
 static void steps_are_adamw_with_clipping(void **state) {
@@ -124,8 +104,13 @@ static void a_run_that_diverges_leaves_no_checkpoint(void **state) {
     for (int i = 0; i < FNC_COUNT(cases); i++) {
         write_text(s, "drift.yaml", fnc_format(&s->arena, DRIFT "%s", cases[i][0]));
         assert_says(fnc(s, 1, "run", "drift.yaml", ".", "--steps", "3").err, cases[i][1]);
-        assert_int_equal(count_files(s, "fnc-runs"), 0);
+        assert_int_equal(count_files(s, "fnc-runs/*/metrics.jsonl"), i);
+        assert_int_equal(count_files(s, "fnc-runs/*/*.safetensors"), 0);
     }
+    write_text(s, "drift.yaml",
+               fnc_format(&s->arena, DRIFT "%s\ntraining: {save_seconds: 0}", cases[1][0]));
+    assert_says(fnc(s, 1, "run", "drift.yaml", ".", "--target", "cpu").err, "100 of 100 steps");
+    assert_int_equal(count_files(s, "fnc-runs/*/*.safetensors"), 0);
 }
 
 /* The run's mesh fills only a part of its tile. */
