@@ -57,6 +57,7 @@ static FncKernelKind write_source(FILE *out, FncArena *arena, const FncMachine *
                 backend == FNC_CUDA ? "cuda/total.cu" : "cpu/total.c");
         return FNC_KERNEL_TOTAL;
     }
+    if (node->op == &fnc_op_spmm) return FNC_KERNEL_LIBRARY_MAP;
     if (node->op == &fnc_op_long_rows) {
         fprintf(out,
                 "#define ROW_WIDTH %d\n#define ROW_BYTES %d\n#define LANES %d\n#include "
@@ -64,6 +65,16 @@ static FncKernelKind write_source(FILE *out, FncArena *arena, const FncMachine *
                 node->type.width, fnc_dtype_bytes(node->type.dtype),
                 node->type.width <= 8 ? 1 : fnc_lanes_for(node->type.width));
         return FNC_KERNEL_LONG_ROWS;
+    }
+    if (node->op == &fnc_op_block) {
+        FncType whole = node->in[0]->type;
+        int taps = node->attr.number;
+        fprintf(out,
+                "enum { TAPS = %d, IN = %d, FIRST_OUT = %d, FIRST_IN = %d, WHOLE_OUT = %d, "
+                "WHOLE_IN = %d };\n#include \"kernels/block.h\"\n",
+                taps, node->type.width / taps, (int)node->attr.values[0], (int)node->attr.values[1],
+                (int)whole.rows.size, whole.width / taps);
+        return FNC_KERNEL_PACK;
     }
     if (node->op == &fnc_op_pack) {
         bool shaped = node->attr.number != FNC_PACK_PLAIN;
@@ -138,7 +149,7 @@ static void print_in_comment(FILE *out, const char *text) {
 void fnc_print_sources(FILE *out, const FncProgram *program) {
     for (int i = 0; i < program->schedule.groups.count; i++) {
         const FncKernel *kernel = &program->kernels[i];
-        fprintf(out, "// Kernel %d%s\n", i, kernel->unit.source ? "" : ": cuDNN");
+        fprintf(out, "// Kernel %d%s\n", i, kernel->unit.source ? "" : ": a library call");
         FNC_EACH(written, kernel->group->writes) {
             FncOrigin origin = (*written)->origin;
             fprintf(out, "//   %s of ", (*written)->op->name);

@@ -122,7 +122,7 @@ static void render_value(const Renderer *r, const FncStep *step, const char *ind
         fprintf(out, "ADD_PARTS(v%d, %d, %s, %d)", name, width, type, step->slot);
         break;
     case FNC_STEP_GATHER:
-        fprintf(out, "GATHER(v%d, entries%d, %d, %s, %d)", name, name, width, type, step->slot);
+        fprintf(out, "GATHER(v%d, gather%d, %d, %s, %d)", name, name, width, type, step->slot);
         break;
     case FNC_STEP_MATMUL:
         fprintf(out, "MATMUL(v%d, v%d, matrix%d, %d, %d)", name, step->operands[0], name,
@@ -157,13 +157,16 @@ static void render_before(Renderer *r) {
         int tiles = (fnc_slots(in, lanes) + 3) / 4 * ((slots + 1) / 2),
             bytes = 0; /* of a product, 16 x 8 each */
         if (step->uniform) render_value(r, step, "    ");
+        if (step->kind == FNC_STEP_GATHER)
+            fprintf(r->out, "    START_GATHER(gather%d, %d, %s, %d, %d);\n", name, step->width,
+                    fnc_dtype_names[step->dtype], step->copies, step->slot);
         if (step->kind == FNC_STEP_GATHER && r->layout.prefetches)
             fprintf(r->out, "    SCOUT(scout%d);\n", name);
         if (step->kind == FNC_STEP_MATMUL) {
             fprintf(r->out, "    MATRIX(matrix%d, %d, %d, %s, %d, %d, %d);\n", name, in,
                     step->width, fnc_dtype_names[step->dtype], step->number, step->slot,
                     r->matrix_bytes);
-            bytes = r->matrix_bytes += step->dtype == FNC_BF16 ? 256 * tiles : 0;
+            bytes = r->matrix_bytes += step->dtype == FNC_BF16 ? 512 * tiles : 0;
         } else if (step->kind == FNC_STEP_ROW_SUM) {
             fprintf(r->out, "    SUMS(sums%d, %d);\n", name, step->width);
             bytes = 128 * slots;
@@ -192,14 +195,11 @@ static void render_with_operands(const Renderer *r, int name, bool *done, const 
     render_value(r, step, indent);
 }
 
-/* Loads come first, so that all of them are in flight while the gathers wait for their entries.
+/* Loads come first, so that all of them are in flight while the gathers wait.
  * Gathers come next, while few registers are in use, and are added up as they come. */
 static void render_row(const Renderer *r) {
     const char *indent = "        ";
-    FNC_EACH(step, r->program->steps)
-        if (step->kind == FNC_STEP_GATHER)
-            fprintf(r->out, "%sFIND_ENTRIES(entries%d, %d);\n", indent, name_of(r, step),
-                    step->slot);
+
     FNC_EACH(step, r->program->steps)
         if (step->kind == FNC_STEP_LOAD && !step->uniform) render_value(r, step, indent);
     FNC_EACH(step, r->program->steps) {

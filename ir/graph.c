@@ -86,7 +86,7 @@ static const char *node_fault(FncArena *arena, const FncNode *node) {
     if (node->type.width > FNC_WIDEST && op->step != FNC_STEP_NONE)
         return fnc_format(arena, "%d channels are too many; use at most %d", node->type.width,
                           FNC_WIDEST);
-    if (node->attr.map && op != &fnc_op_resample && op != &fnc_op_long_rows)
+    if (node->attr.map && op != &fnc_op_resample && op != &fnc_op_long_rows && op != &fnc_op_spmm)
         return "it takes no map";
     return op->check(arena, node);
 }

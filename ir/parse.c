@@ -92,6 +92,11 @@ static const FncMap *map(Parser *p) {
     FncMap *made = FNC_NEW(p->g->arena, FncMap, 1);
     made->rule = (FncRule)CHOICE(p, fnc_rule_names, "a rule");
     made->to = space(p);
+    if (take(p, "through")) {
+        made->through = space(p);
+        expect(p, "#");
+        made->joined = whole_number(p, FNC_MOST_SOURCES);
+    }
     for (; made->count < FNC_MOST_SOURCES && take(p, ","); made->count++) {
         made->from[made->count].role = (FncRole)CHOICE(p, fnc_role_names, "a source's role");
         made->from[made->count].space = space(p);

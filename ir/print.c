@@ -20,6 +20,9 @@ static void print_attr(FILE *out, FncArena *arena, const FncAttr *attr) {
         fprintf(out, "%s%.17g%s", i ? " " : " [", attr->values[i], i == attr->count - 1 ? "]" : "");
     if (!attr->map) return;
     fprintf(out, " {%s %s", fnc_rule_names[attr->map->rule], fnc_space_name(arena, attr->map->to));
+    if (attr->map->joined)
+        fprintf(out, " through %s #%d", fnc_space_name(arena, attr->map->through),
+                attr->map->joined);
     for (int k = 0; k < attr->map->count; k++)
         fprintf(out, ", %s %s", fnc_role_names[attr->map->from[k].role],
                 fnc_space_name(arena, attr->map->from[k].space));

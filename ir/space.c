@@ -25,12 +25,26 @@ const char *fnc_space_name(FncArena *arena, FncSpace space) {
 }
 
 bool fnc_same_map(const FncMap *a, const FncMap *b) {
-    if (a->rule != b->rule || !fnc_same_space(a->to, b->to) || a->count != b->count) return false;
+    if (a->rule != b->rule || !fnc_same_space(a->to, b->to) || a->count != b->count ||
+        a->joined != b->joined || !fnc_same_space(a->through, b->through))
+        return false;
     for (int k = 0; k < a->count; k++)
         if (!fnc_same_space(a->from[k].space, b->from[k].space) ||
             a->from[k].role != b->from[k].role)
             return false;
     return true;
+}
+
+FncMap fnc_inner_join(const FncMap *map) {
+    FncMap join = {.rule = FNC_RULE_JOIN, .to = map->through, .count = map->joined};
+    for (int k = 0; k < join.count; k++) join.from[k] = map->from[k];
+    return join;
+}
+
+FncMap fnc_outer_map(const FncMap *map) {
+    FncMap outer = {.rule = map->rule, .to = map->to, .count = 1, .from[0].space = map->through};
+    for (int k = map->joined; k < map->count; k++) outer.from[outer.count++] = map->from[k];
+    return outer;
 }
 
 static bool is_grid(FncSpace space) {
@@ -107,7 +121,12 @@ static const char *source_fault(FncRule rule, FncSpace from, FncSpace to) {
 }
 
 const char *fnc_map_fault(const FncMap *map) {
-    if (map->count < 1) return "it needs a source";
+    if (map->count < 1 || map->count < map->joined) return "it needs a source";
+    if (map->joined) {
+        FncMap join = fnc_inner_join(map), outer = fnc_outer_map(map);
+        const char *fault = fnc_map_fault(&join);
+        return fault ? fault : fnc_map_fault(&outer);
+    }
     for (int k = 0; k < map->count; k++)
         if (map->from[k].space.form) return "a source cannot be padded";
     if (map->rule == FNC_RULE_SURROUND) return surround_fault(map);

@@ -85,7 +85,14 @@ typedef struct {
         FncSpace space;
         FncRole role;
     } from[FNC_MOST_SOURCES];
+    /* If not 0, this many sources are first joined onto `through`, which the rule reads as one. */
+    int joined;
+    FncSpace through;
 } FncMap;
+
+/* The two factors of a map with joined sources. */
+FncMap fnc_inner_join(const FncMap *map);
+FncMap fnc_outer_map(const FncMap *map);
 
 bool fnc_same_map(const FncMap *a, const FncMap *b);
 

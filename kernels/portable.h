@@ -6,9 +6,17 @@
 
 #ifdef __CUDACC__
 
-#define KERNEL(Args)                                                                               \
-    extern "C" __global__ void __launch_bounds__(FNC_THREADS)                                      \
-        kernel(const __grid_constant__ Args args)
+#include "kernels/cuda/order.cuh"
+
+#define BOUNDED_KERNEL(Args, ...)                                                                  \
+    FNC_INLINE void run_block(const Args &args);                                                   \
+    extern "C" __global__ void __launch_bounds__(__VA_ARGS__)                                      \
+        kernel(const __grid_constant__ Args args) {                                                \
+        await_earlier_kernels();                                                                   \
+        run_block(args);                                                                           \
+    }                                                                                              \
+    FNC_INLINE void run_block(const Args &args)
+#define KERNEL(Args) BOUNDED_KERNEL(Args, FNC_THREADS)
 #define BLOCK ((long long)blockIdx.x)
 #define BLOCKS ((long long)gridDim.x)
 #define THREAD ((int)threadIdx.x)

@@ -10,6 +10,7 @@ typedef struct {
     FncTarget target;
     bool bf16;
     bool library_only; /* every CUDA convolution goes to cuDNN */
+    bool library_maps; /* and every resample to cuSPARSE */
 } FncMachine;
 
 typedef enum {
@@ -29,6 +30,11 @@ FncConvShape fnc_conv_shape(const FncNode *node);
 FncConvKernel fnc_conv_kernel(const FncMachine *machine, const FncNode *node);
 static inline bool fnc_is_conv(const FncNode *node) {
     return node->op == &fnc_op_conv || node->op == &fnc_op_conv_dx || node->op == &fnc_op_conv_dw;
+}
+
+/* Whether a map's long rows are summed by a kernel of their own. A join has none. */
+static inline bool fnc_splits_long_rows(FncTarget target, const FncMap *map) {
+    return target.backend == FNC_CUDA && map->rule != FNC_RULE_JOIN;
 }
 
 /* Whether row-local work on the node's result can run inside its kernel. */

@@ -14,7 +14,10 @@ typedef struct {
 
 typedef struct {
     FncFusion *f;
-    FNC_LIST(Kernel) kernels;
+    struct {
+        Kernel *at;
+        int count;
+    } kernels; /* at most one for each node */
     int *home; /* by node id: its kernel, or -1 */
     bool *used;
 } Grouper;
@@ -129,11 +132,11 @@ static void place_root(Grouper *gr, FncNode *root) {
     FncCone cone = fnc_cone(f, (FncNodes){&root, 1}, fnc_root_rows(root));
     int k = best_kernel(gr, root, &cone);
     if (k < 0) {
-        k = gr->kernels.count;
+        k = gr->kernels.count++;
         FncGroup group = {.anchor = root->op->step ? NULL : root,
                           .rows = fnc_root_rows(root),
                           .fixed = !f->varies[root->id]};
-        FNC_PUSH(f->arena, gr->kernels, (Kernel){.group = group});
+        gr->kernels.at[k].group = group;
     }
     gr->home[root->id] = k;
     gr->kernels.at[k].sums += sums_held(root);
@@ -160,8 +163,10 @@ static Kernel *next_ready(Grouper *gr) {
 
 FncSchedule fnc_group_roots(FncFusion *f) {
     int count = f->g->nodes.count;
-    Grouper gr = {
-        .f = f, .home = FNC_NEW(f->arena, int, count), .used = FNC_NEW(f->arena, bool, count)};
+    Grouper gr = {.f = f,
+                  .home = FNC_NEW(f->arena, int, count),
+                  .used = FNC_NEW(f->arena, bool, count),
+                  .kernels.at = FNC_NEW(f->arena, Kernel, count)};
     FNC_EACH(node, f->g->nodes) {
         gr.home[(*node)->id] = -1;
         for (int i = 0; i < (*node)->arity; i++) gr.used[(*node)->in[i]->id] = true;

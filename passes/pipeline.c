@@ -10,6 +10,7 @@ static const struct {
     {"move-matmul", fnc_move_matmul, true},
     {"wide-matmul", fnc_wide_matmul, false},
     {"tile-conv", fnc_tile_conv, true},
+    {"through-joins", fnc_through_joins, true},
     {"autodiff", fnc_autodiff, false},
     {"drop-detach", fnc_drop_detach, false},
     {"simplify", fnc_simplify, true},

@@ -23,6 +23,14 @@ static FncNode *packed(FncGraph *g, const FncMachine *machine, const FncNode *co
     return fnc_node(g, like);
 }
 
+static FncNode *in_library(FncGraph *g, FncNode resample, FncNode **in) {
+    FncDtype dtype = resample.type.dtype;
+    for (int i = 0; i < resample.arity; i++) in[i] = fnc_cast(g, in[i], FNC_F32);
+    resample.op = &fnc_op_spmm;
+    resample.type.dtype = FNC_F32;
+    return fnc_cast(g, fnc_node(g, resample), dtype);
+}
+
 static FncNode *prepare(FncGraph *g, const FncNode *old, FncNode *const *old_in, void *context) {
     const FncMachine *machine = context;
     FncNode like = *old, **in = FNC_NEW(g->arena, FncNode *, old->arity + 1);
@@ -38,7 +46,9 @@ static FncNode *prepare(FncGraph *g, const FncNode *old, FncNode *const *old_in,
     /* cuDNN writes the weights' gradient in the type of its operands. */
     if (old->op == &fnc_op_conv_dw && fnc_conv_kernel(machine, old) == FNC_CONV_IN_LIBRARY)
         like.type.dtype = in[0]->type.dtype;
-    if (old->op == &fnc_op_resample && machine->target.backend == FNC_CUDA) {
+    if (old->op == &fnc_op_resample && machine->library_maps && machine->target.backend == FNC_CUDA)
+        return in_library(g, like, in);
+    if (old->op == &fnc_op_resample && fnc_splits_long_rows(machine->target, old->attr.map)) {
         FncType type = {{.kind = FNC_SPACE_SPILL}, old->type.width, in[0]->type.dtype};
         in[like.arity++] = fnc_node(g, (FncNode){.op = &fnc_op_long_rows,
                                                  .type = type,

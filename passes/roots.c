@@ -85,6 +85,12 @@ static void cut_product_chains(FncFusion *f) {
     }
 }
 
+/* Stored, such a sum is an epilogue, and later kernels load one value and not two. */
+static bool adds_convolutions(const FncFusion *f, const FncNode *node) {
+    return node->op == &fnc_op_add && fnc_takes_epilogue(&f->options->machine, node->in[0]) &&
+           fnc_takes_epilogue(&f->options->machine, node->in[1]);
+}
+
 void fnc_choose_roots(FncFusion *f, FncNames fixed) {
     FNC_EACH(output, f->g->outputs) f->stored[output->node->id] = true;
     FNC_EACH(each, f->g->nodes) {
@@ -93,7 +99,8 @@ void fnc_choose_roots(FncFusion *f, FncNames fixed) {
         /* One row's product or gather needs threads of its own, so it cannot run ahead of a loop.
          */
         f->stored[node->id] |= op->step == FNC_STEP_NONE || op->sums_rows || op == &fnc_op_keep ||
-                               (op->whole && fnc_is_one(node->type.rows));
+                               (op->whole && fnc_is_one(node->type.rows)) ||
+                               adds_convolutions(f, node);
         for (int i = 0; i < node->arity; i++)
             f->stored[node->in[i]->id] |= fnc_reads_whole(node, i);
     }

@@ -8,13 +8,15 @@ static FncNodes row_roots(FncFusion *f, const FncGroup *group) {
     return roots;
 }
 
-/* Tensor cores redo one small product for less than it costs to store and load its result. */
-static bool cheap_to_repeat(FncFusion *f, FncNode *product) {
-    if (f->options->machine.target.backend != FNC_CUDA || product->in[0]->type.dtype != FNC_BF16)
+/* A join costs about as much as a load, and tensor cores redo one small product for less than it
+ * costs to store and load its result. */
+static bool cheap_to_repeat(FncFusion *f, FncNode *node) {
+    if (node->op == &fnc_op_resample) return node->attr.map->rule == FNC_RULE_JOIN;
+    if (f->options->machine.target.backend != FNC_CUDA || node->in[0]->type.dtype != FNC_BF16)
         return false;
-    FncCone cone = fnc_cone(f, (FncNodes){&product, 1}, product->type.rows);
+    FncCone cone = fnc_cone(f, (FncNodes){&node, 1}, node->type.rows);
     FNC_EACH(member, cone.members)
-        if (*member != product && (*member)->op->whole) return false;
+        if (*member != node && (*member)->op->whole) return false;
     return true;
 }
 
@@ -28,8 +30,7 @@ static bool store_repeated(FncFusion *f, const FncSchedule *schedule, const FncO
     }
     bool any = false;
     FNC_EACH(node, f->g->nodes)
-        if ((*node)->op == op && uses[(*node)->id] > 1 &&
-            !(op == &fnc_op_matmul && cheap_to_repeat(f, *node)))
+        if ((*node)->op == op && uses[(*node)->id] > 1 && !cheap_to_repeat(f, *node))
             any = f->stored[(*node)->id] = true;
     return any;
 }

@@ -39,7 +39,7 @@ static FncNode *broadcast_last(FncGraph *g, const FncNode *node) {
 
 static FncNode *drop_identities(FncGraph *g, const FncNode *node) {
     const FncOp *op = node->op;
-    if (!op->scalar) return NULL;
+    if (!op->scalar || !node->arity) return NULL;
     FncNode *a = node->in[0], *b = node->in[node->arity > 1];
     if (op == &fnc_op_add && fnc_is_all(a, 0)) return b;
     if ((op == &fnc_op_add || op == &fnc_op_sub) && fnc_is_all(b, 0)) return a;

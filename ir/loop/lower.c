@@ -80,6 +80,7 @@ static void lower_gather(Lowering *l, const FncNode *first) {
         step.number += other->arity;
         if (other != first) FNC_PUSH(l->arena, l->known, (Known){other, ABSORBED});
     }
+    step.copies = joined.count == 1 && first->attr.map->rule == FNC_RULE_JOIN;
     step.slot = add_slot(l, (FncSlot){FNC_SLOT_STARTS, first, joined});
     add_slot(l, (FncSlot){FNC_SLOT_ENTRIES, first, joined});
     FNC_EACH(resample, joined)

@@ -27,6 +27,7 @@ typedef struct {
     bool uniform;   /* the same for every row, so it runs once, before the loop */
     FncDtype dtype; /* of the memory it touches or the operands it multiplies; else the accuracy it
                        needs */
+    bool copies;    /* of a gather: nearly every row has one entry at most */
     int operand_count;
     const int *operands; /* earlier steps */
     int slot, number;

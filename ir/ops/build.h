@@ -64,5 +64,9 @@ typedef enum {
 } FncConvLayout;
 static inline int fnc_taps(int layout) { return layout == FNC_CONV_POINTS ? 1 : 27; }
 
+/* Of weights [out][tap][in], the part of that shape from these channels on; zeros past them. */
+FncNode *fnc_block(FncGraph *g, FncNode *weights, int taps, int first_out, int first_in,
+                   FncType shape);
+
 /* Weights are [out][z][y][x][in]. x may have more than `in` channels; the rest are ignored. */
 FncNode *fnc_conv(FncGraph *g, FncConvLayout layout, FncNode *x, FncNode *weights, FncNode *rim);

@@ -71,7 +71,7 @@ void fnc_evaluate_copy(FncWorld *world, const FncNode *node, const FncValues *in
 #define FNC_OPS(X) \
     FNC_SCALAR_OPS(X) X(input) X(constant) X(broadcast) X(cast) X(detach) X(keep) X(slice) \
     X(concat) X(channel_sum) X(row_sum) X(total) X(add_parts) X(matmul) X(outer) X(resample) \
-    X(long_rows) X(conv) X(conv_dx) X(conv_drim) X(conv_dw) X(pack)
+    X(long_rows) X(spmm) X(conv) X(conv_dx) X(conv_drim) X(conv_dw) X(block) X(pack)
 /* clang-format on */
 
 #define FNC_DECLARE_OP(name) extern const FncOp fnc_op_##name;

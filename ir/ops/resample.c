@@ -2,7 +2,9 @@
  * transpose is stored as a map of its own, so a gradient gathers too and needs no atomics.
  *
  * long_rows has the same inputs and attributes, and sums just the rows that are too long for one
- * thread. A resample that takes it as one more input reads those rows from there. */
+ * thread. A resample that takes it as one more input reads those rows from there.
+ *
+ * spmm is a resample that a library computes. */
 #include "ir/ops/build.h"
 
 static int source_count(const FncNode *node) {
@@ -79,6 +81,12 @@ const FncOp fnc_op_resample = {.name = "resample",
 /* The interpreter sums every row in place, so it has no use for the result. */
 const FncOp fnc_op_long_rows = {
     .name = "long_rows", .arity = -1, .check = check_sources, .whole = ~0U};
+
+const FncOp fnc_op_spmm = {.name = "spmm",
+                           .arity = -1,
+                           .check = check_resample,
+                           .evaluate = evaluate_resample,
+                           .whole = ~0U};
 
 FncNode *fnc_resample(FncGraph *g, FncMap map, FncNode *const *in) {
     for (int k = 0; k < map.count; k++) map.from[k].space = in[k]->type.rows;

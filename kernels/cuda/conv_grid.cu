@@ -59,15 +59,27 @@ FNC_INLINE void load_input(const FncGridArgs &args, const Job &job, u32 shared, 
     }
 }
 
+FNC_INLINE const char *weights_of(const FncGridArgs &args, const Job &job, int line) {
+    return args.weights +
+           size_t((job.column / N * (FROM / 32) + job.first_chunk) * LINES + line) * STAGE_BYTES;
+}
+
+// A small grid mostly waits for its weights. The L2 cache is coherent, so they can be sent for
+// while earlier kernels run.
+FNC_INLINE void prefetch_weights(const FncGridArgs &args, const Job &job) {
+    if (job.x + job.y + job.z == 0 && THREAD < job.chunks * LINES)
+        prefetch_bytes(weights_of(args, job, THREAD), STAGE_BYTES);
+}
+
 // A stage holds the weights of one line of taps, for one chunk of channels. A warp of its own for
 // this would cut every thread's registers from 96 to 80.
 FNC_INLINE void load_weights(const FncGridArgs &args, const Job &job, u32 shared, int i) {
     if (THREAD || i >= job.chunks * LINES) return;
-    int stage = i % STAGES, first = (job.column / N * (FROM / 32) + job.first_chunk) * LINES;
+    int stage = i % STAGES;
     barrier_wait_or_trap(shared + EMPTY_AT + 8 * stage, i / STAGES & 1 ^ 1);
     barrier_expect(shared + FULL_AT + 8 * stage, STAGE_BYTES);
-    bulk_copy(shared + stage * STAGE_BYTES, args.weights + size_t(first + i) * STAGE_BYTES,
-              STAGE_BYTES, shared + FULL_AT + 8 * stage);
+    bulk_copy(shared + stage * STAGE_BYTES, weights_of(args, job, i), STAGE_BYTES,
+              shared + FULL_AT + 8 * stage);
 }
 
 FNC_INLINE void multiply_chunk(float (&sums)[N / 32][16], const FncGridArgs &args, const Job &job,
@@ -107,6 +119,8 @@ extern "C" __global__ void __launch_bounds__(128 * FNC_GRID_PLANES, 1)
     u32 shared = __cvta_generic_to_shared(memory);
     int plane = __shfl_sync(~0u, THREAD / 128, 0);
     Job job(args);
+    prefetch_weights(args, job);
+    await_earlier_kernels();
     if (THREAD == 0) {
         UNROLLED(i, STAGES)
             barrier_init(shared + FULL_AT + 8 * i, 1),

@@ -317,6 +317,7 @@ extern "C" __global__ void __launch_bounds__(FNC_TILE_THREADS, 1)
         for (int i = 0; i < STAGES; i++)
             shared_memory[STAGES_AT + i * STAGE_BYTES + WINDOW_ROWS * ROW_BYTES + threadIdx.x] = 0;
     __syncthreads();
+    await_earlier_kernels();
 
     int group = __shfl_sync(~0u, threadIdx.x / 128, 0);
     if (group == CONSUMERS) {

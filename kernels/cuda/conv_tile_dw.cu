@@ -129,6 +129,7 @@ extern "C" __global__ void __launch_bounds__(THREADS, 1)
     // loads.
     Loader loader{args, shared, first_step};
     bool loads = threadIdx.x == THREADS - 32;
+    await_earlier_kernels();
     if (loads) {
         for (int i = 0; i < STAGES; i++) {
             barrier_init(shared + FULL_AT + 8 * i, 1);

@@ -1,8 +1,8 @@
 // Hopper's asynchronous copies, barriers and warpgroup products. Shared addresses are 32 bits.
 #pragma once
 
-#include "ir/tile.h"
 #include "kernels/args.h"
+#include "kernels/cuda/order.cuh"
 
 typedef unsigned int u32;
 typedef unsigned long long u64;

@@ -1,9 +1,11 @@
 // Sums a sparse map's long rows of ROW_WIDTH channels, a warp to a chunk. Of a row's several
 // chunks, the warp that finishes last adds all their sums in order, so the result does not depend
 // on which that is.
-#include "kernels/cuda/row_access.cuh"
+#include "kernels/cuda/terms.cuh"
 
-constexpr int BATCH = slots<ROW_WIDTH> * ROW_BYTES > 32 ? 2 : 4;
+constexpr int BATCH = slots<ROW_WIDTH> * ROW_BYTES > 32                ? 2
+                      : LANES > 4 && slots<ROW_WIDTH> *ROW_BYTES <= 16 ? 8
+                                                                       : 4;
 
 FNC_INLINE bool add_parts(float (&sum)[slots<ROW_WIDTH>], const FncLongRowsArgs &args,
                           const FncRowChunk &chunk) {
@@ -25,25 +27,24 @@ FNC_INLINE bool add_parts(float (&sum)[slots<ROW_WIDTH>], const FncLongRowsArgs 
     return true;
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, slots<ROW_WIDTH> > 8 ? 1 : 4)
-    kernel(const __grid_constant__ FncLongRowsArgs args) {
+BOUNDED_KERNEL(FncLongRowsArgs, THREADS, slots<ROW_WIDTH> > 8 || BATCH > 4 ? 1 : 4) {
     long long index = (BLOCK * THREADS + THREAD) / 32;
     if (index >= args.count) return;
     FncRowChunk chunk = args.chunks[index];
-    float sum[slots<ROW_WIDTH>] = {};
+    float sums[1][slots<ROW_WIDTH>] = {};
     // The next batch's entries load beside this one's rows, so that a turn waits once and not
     // twice.
-    Term<ROW_WIDTH, ROW_BYTES> next[BATCH];
+    Entries<BATCH> entries;
     u32 at = chunk.begin + THREAD % 32 / LANES;
-    UNROLLED(k, BATCH) next[k].find(args.entries, at + k * GROUPS, chunk.end);
+    entries.find(args.entries, at, GROUPS, chunk.end);
 #pragma unroll 1
-    for (u32 first = chunk.begin; first < chunk.end; first += BATCH * GROUPS) {
-        Term<ROW_WIDTH, ROW_BYTES> term[BATCH];
-        UNROLLED(k, BATCH) term[k] = next[k], term[k].load(args.sources), next[k] = {};
-        at += BATCH * GROUPS;
-        UNROLLED(k, BATCH) next[k].find(args.entries, at + k * GROUPS, chunk.end);
-        UNROLLED(k, BATCH) term[k].add_to(sum);
+    for (int left = (chunk.end - chunk.begin + GROUPS - 1) / GROUPS; left > 0; left -= BATCH) {
+        Terms<ROW_WIDTH, ROW_BYTES, BATCH> terms[1];
+        terms->locate(entries, args.sources);
+        entries.find(args.entries, at += BATCH * GROUPS, GROUPS, chunk.end);
+        add_terms(sums, terms, BATCH);
     }
+    auto &sum = sums[0];
     sum_groups(sum);
     if (chunk.parts > 1 && !add_parts(sum, args, chunk)) return;
     if (THREAD % 32 < LANES) Stored<ROW_WIDTH, ROW_BYTES>::store(args.out, chunk.row, sum);

@@ -31,6 +31,13 @@ FNC_INLINE float unpack_bf16(u32 pair, int half) {
     return __uint_as_float(half ? pair & 0xffff0000u : pair << 16);
 }
 
+// Into the L2 cache. Both arguments are multiples of 16.
+FNC_INLINE void prefetch_bytes(const char *first, int count) {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(first), "r"(count));
+#endif
+}
+
 // A thread's part of a row, as stored. Converting it later lets several loads be in flight.
 template <int WIDTH, int BYTES> struct Stored {
     static constexpr int RUN_BYTES = fnc_run(WIDTH, LANES) * BYTES,
@@ -44,19 +51,20 @@ template <int WIDTH, int BYTES> struct Stored {
                (WIDTH == 1 ? 0 : channel<WIDTH>(piece * PIECE / BYTES) * BYTES);
     }
 
-    FNC_INLINE void load(const char *base, u32 row) {
+    template <bool IN_LOOP = true> FNC_INLINE void load(const char *base, u32 row) {
+        auto read = [](auto *at) { return IN_LOOP ? __ldg(at) : __ldca(at); }; // see order.cuh
         UNROLLED(i, PIECES) {
             if (WIDTH > 1 && !holds<WIDTH>(i * PIECE / BYTES)) continue;
             const char *at = base + offset(row, i);
             u32 *w = word + i * WORDS;
             if constexpr (PIECE == 16) {
-                uint4 v = __ldg((const uint4 *)at);
+                uint4 v = read((const uint4 *)at);
                 w[0] = v.x, w[1] = v.y, w[2] = v.z, w[3] = v.w;
             } else if constexpr (PIECE == 8) {
-                uint2 v = __ldg((const uint2 *)at);
+                uint2 v = read((const uint2 *)at);
                 w[0] = v.x, w[1] = v.y;
             } else {
-                w[0] = PIECE == 4 ? __ldg((const u32 *)at) : __ldg((const unsigned short *)at);
+                w[0] = PIECE == 4 ? read((const u32 *)at) : read((const unsigned short *)at);
             }
         }
     }
@@ -89,31 +97,12 @@ template <int WIDTH, int BYTES> struct Stored {
     }
 };
 
-template <int WIDTH, int BYTES>
+template <int WIDTH, int BYTES, bool IN_LOOP = true>
 FNC_INLINE void load_row(float (&value)[slots<WIDTH>], const char *base, u32 row) {
     Stored<WIDTH, BYTES> stored;
-    stored.load(base, row);
+    stored.template load<IN_LOOP>(base, row);
     UNROLLED(s, slots<WIDTH>) value[s] = stored[s];
 }
-
-// One weighted source row of a sparse map; zeros unless `wanted`.
-template <int WIDTH, int BYTES> struct Term {
-    uint2 entry = {};
-    Stored<WIDTH, BYTES> row;
-    bool wanted;
-
-    FNC_INLINE void find(const char *entries, u32 at, u32 end) {
-        wanted = at < end;
-        if (wanted) entry = __ldg((const uint2 *)entries + at);
-    }
-    FNC_INLINE void load(char *const *sources) {
-        const char *source = sources[entry.x >> FNC_ROW_BITS];
-        if (wanted) row.load(source, entry.x & FNC_ROW_MASK);
-    }
-    FNC_INLINE void add_to(float (&sum)[slots<WIDTH>]) const {
-        UNROLLED(s, slots<WIDTH>) sum[s] = fmaf(__uint_as_float(entry.y), row[s], sum[s]);
-    }
-};
 
 // Over the rows that a warp holds side by side.
 template <int COUNT> FNC_INLINE void sum_groups(float (&value)[COUNT]) {

@@ -64,34 +64,35 @@ template <int WIDTH> FNC_INLINE int channel_in_pairs(int pair, int at) {
     return slot < slots<WIDTH> ? min(fnc_channel_at(WIDTH, LANES, at / 2, slot), WIDTH) : WIDTH;
 }
 
-// In bf16 a block packs the fragments into shared memory once. In f32 they are split as they are
-// read.
+// In bf16 a block packs the fragments into shared memory once, as two terms: a weight's rounding is
+// the same in every row, so it does not average out of a gradient. In f32 they are split as they
+// are read.
 template <int IN, int OUT, int BYTES, bool TRANSPOSED> struct Matrix {
     static constexpr int TERMS = terms<BYTES>, STEPS = (slots<IN> + 3) / 4,
                          COLUMNS = (slots<OUT> + 1) / 2;
     const float *weights;
-    uint2 *packed;
+    uint4 *packed;
 
-    FNC_INLINE Pair<TERMS> read(int pair, int column) const {
+    template <int COUNT> FNC_INLINE Pair<COUNT> read(int pair, int column) const {
         float two[2];
         int out = channel_in_pairs<OUT>(column, threadIdx.x % 32 / 4);
         UNROLLED(k, 2) {
             int in = channel_in_pairs<IN>(pair, 2 * lane + k);
             two[k] = in < IN && out < OUT
-                         ? __ldg(weights + (TRANSPOSED ? in * OUT + out : out * IN + in))
+                         ? __ldca(weights + (TRANSPOSED ? in * OUT + out : out * IN + in))
                          : 0;
         }
         return {two[0], two[1]};
     }
 
     FNC_INLINE Matrix(const char *from, char *shared)
-        : weights((const float *)from), packed((uint2 *)shared) {
+        : weights((const float *)from), packed((uint4 *)shared) {
         if (BYTES == f32) return;
         UNROLLED(round, (32 * STEPS * COLUMNS + THREADS - 1) / THREADS) {
             int i = round * THREADS + THREAD, step = i / 32 / COLUMNS, column = i / 32 % COLUMNS;
-            if (step < STEPS)
-                packed[i] =
-                    make_uint2(read(2 * step, column).term[0], read(2 * step + 1, column).term[0]);
+            if (step >= STEPS) continue;
+            Pair<2> low = read<2>(2 * step, column), high = read<2>(2 * step + 1, column);
+            packed[i] = make_uint4(low.term[0], high.term[0], low.term[1], high.term[1]);
         }
     }
 
@@ -102,9 +103,11 @@ template <int IN, int OUT, int BYTES, bool TRANSPOSED> struct Matrix {
             UNROLLED(k, 4) a[k] = pair_at<TERMS, IN>(x[k % 2], 2 * step + k / 2);
             UNROLLED(column, COLUMNS) {
                 if constexpr (BYTES == f32) {
-                    UNROLLED(k, 2) b[k] = read(2 * step + k, column);
+                    UNROLLED(k, 2) b[k] = read<TERMS>(2 * step + k, column);
                 } else {
-                    uint2 both = packed[(step * COLUMNS + column) * 32 + threadIdx.x % 32];
+                    uint4 both = packed[(step * COLUMNS + column) * 32 + threadIdx.x % 32];
+                    b[0].term[0] = both.z, b[1].term[0] = both.w;
+                    multiply_add(sum[column], a, b);
                     b[0].term[0] = both.x, b[1].term[0] = both.y;
                 }
                 multiply_add(sum[column], a, b);

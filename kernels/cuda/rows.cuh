@@ -3,6 +3,7 @@
 #pragma once
 
 #include "kernels/cuda/row_products.cuh"
+#include "kernels/cuda/terms.cuh"
 
 struct Args {
     long long rows;
@@ -29,9 +30,7 @@ struct Rows {
     }
 };
 
-#define ROW_KERNEL                                                                                 \
-    extern "C" __global__ void __launch_bounds__(THREADS, FEWEST_BLOCKS)                           \
-        kernel(const __grid_constant__ Args args)
+#define ROW_KERNEL BOUNDED_KERNEL(Args, THREADS, FEWEST_BLOCKS)
 #define EACH_ROW_OF_BLOCK                                                                          \
     __syncthreads();                                                                               \
     Rows at;                                                                                       \
@@ -46,7 +45,8 @@ struct Rows {
 
 #define LOAD(value, width, bytes, from)                                                            \
     UNROLLED(r, ROWS) load_row<width, bytes>(value[r], args.slot[from], at.row[r])
-#define LOAD_UNIFORM(value, width, bytes, from) load_row<width, bytes>(value[0], args.slot[from], 0)
+#define LOAD_UNIFORM(value, width, bytes, from)                                                    \
+    load_row<width, bytes, false>(value[0], args.slot[from], 0)
 #define STORE(value, width, bytes, to)                                                             \
     UNROLLED(r, ROWS)                                                                              \
         if (at.live[r]) Stored<width, bytes>::store(args.slot[to], at.row[r], value[r])
@@ -71,18 +71,13 @@ add_parts(float (&sum)[slots<WIDTH>], const char *base, size_t parts, size_t row
 FNC_INLINE u32 turns_later(u32 first, int turns) { return first + turns * gridDim.x * BLOCK_ROWS; }
 
 FNC_INLINE void prefetch_rows(const char *base, int row_bytes, u32 first, u32 count) {
-#if __CUDA_ARCH__ >= 900
     if (THREAD == 0 && turns_later(first, 2) + BLOCK_ROWS <= count)
-        asm volatile("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(
-                         base + size_t(turns_later(first, 2)) * row_bytes),
-                     "r"(BLOCK_ROWS * row_bytes));
-#endif
+        prefetch_bytes(base + size_t(turns_later(first, 2)) * row_bytes, BLOCK_ROWS * row_bytes);
 }
 #define PREFETCH(width, bytes, from)                                                               \
     prefetch_rows(args.slot[from], (width) * (bytes), first, args.rows)
 
-// A gather is a chain of three loads. Each turn takes one link of it for the rows of three later
-// turns.
+// The same for what a gather reads. Each turn takes one link of its chain for three later turns.
 struct Scout {
     u32 begin = 0, end = 0, from = ~0u;
 
@@ -119,40 +114,62 @@ template <int WIDTH> FNC_INLINE float channel_sum(const float (&value)[slots<WID
 }
 #define CHANNEL_SUM(value, width) channel_sum<width>(value[r])
 
-struct Entries {
-    u32 begin[ROWS], end[ROWS];
+// A gather is a chain of three loads: a row's span of entries, those, and the rows that they name.
+// The first two are made in earlier turns of the loop. `slot` holds starts, entries and sources.
+template <int WIDTH, int BYTES, bool COPIES> struct Gather {
+    static constexpr int SIZE = slots<WIDTH> * BYTES * ROWS * FEWEST_BLOCKS,
+                         COUNT = COPIES || SIZE > 64 ? 1
+                                 : SIZE > 32         ? 2
+                                                     : 4;
+    struct Span {
+        u32 begin, end;
+    } spans[ROWS], next_spans[ROWS];
+    Entries<COUNT> entries[ROWS];
 
-    FNC_INLINE Entries(const char *starts, const Rows &at) {
-        UNROLLED(r, ROWS)
-            begin[r] = __ldg((const u32 *)starts + at.row[r]),
-            end[r] = __ldg((const u32 *)starts + at.row[r] + 1);
+    FNC_INLINE void find_spans(char *const *slot, u32 first, u32 count) {
+        Rows later;
+        later.take(first, count);
+        UNROLLED(r, ROWS) {
+            const u32 *start = (const u32 *)slot[0] + later.row[r];
+            next_spans[r] = {__ldg(start), __ldg(start + 1)};
+        }
     }
 
-    // `slot` holds the entries, then the sources. Loads are issued in batches, as each waits for
-    // the last.
-    template <int WIDTH, int BYTES>
-    FNC_INLINE void gather(float (&sum)[ROWS][slots<WIDTH>], char *const *slot) const {
-        constexpr int BATCH =
-            slots<WIDTH> * BYTES * ROWS > 64 ? 1 : (FEWEST_BLOCKS > 1 ? 2 : 4) / ROWS;
+    FNC_INLINE void advance(char *const *slot, u32 first_after_next, u32 count) {
+        UNROLLED(r, ROWS) {
+            spans[r] = next_spans[r];
+            entries[r].find(slot[1], spans[r].begin, 1, spans[r].end);
+        }
+        find_spans(slot, first_after_next, count);
+    }
+
+    FNC_INLINE Gather(char *const *slot, u32 count) {
+        find_spans(slot, blockIdx.x * BLOCK_ROWS, count);
+        advance(slot, turns_later(blockIdx.x * BLOCK_ROWS, 1), count);
+    }
+
+    FNC_INLINE void take(float (&sum)[ROWS][slots<WIDTH>], char *const *slot, u32 first,
+                         u32 count) {
+        Gather now = *this;
         u32 longest = 0;
+        UNROLLED(r, ROWS) longest = max(longest, spans[r].end - spans[r].begin);
+        advance(slot, turns_later(first, 2), count);
         EACH(ROWS, WIDTH) sum[r][s] = 0;
-        UNROLLED(r, ROWS) longest = max(longest, end[r] - begin[r]);
-        longest = __reduce_max_sync(~0u, longest); // so that the warp stays together
 #pragma unroll 1
-        for (u32 done = 0; done < longest; done += BATCH) {
-            Term<WIDTH, BYTES> term[BATCH][ROWS];
-            UNROLLED(k, BATCH)
-                UNROLLED(r, ROWS) term[k][r].find(slot[0], begin[r] + done + k, end[r]);
-            UNROLLED(k, BATCH)
-                UNROLLED(r, ROWS) term[k][r].load(slot + 1);
-            UNROLLED(k, BATCH)
-                UNROLLED(r, ROWS) term[k][r].add_to(sum[r]);
+        for (int left = __reduce_max_sync(~0u, longest); left > 0; left -= COUNT) {
+            Terms<WIDTH, BYTES, COUNT> terms[ROWS];
+            UNROLLED(r, ROWS) terms[r].locate(now.entries[r], slot + 2);
+            if (left > COUNT)
+                UNROLLED(r, ROWS)
+                    now.entries[r].find(slot[1], now.spans[r].begin += COUNT, 1, now.spans[r].end);
+            add_terms(sum, terms, left);
         }
     }
 };
-#define FIND_ENTRIES(name, from) Entries name(args.slot[from], at)
+#define START_GATHER(name, width, bytes, copies, from)                                             \
+    Gather<width, bytes, copies> name(args.slot + (from), args.rows)
 #define GATHER(value, name, width, bytes, from)                                                    \
-    name.gather<width, bytes>(value, args.slot + (from) + 1)
+    name.take(value, args.slot + (from), first, args.rows)
 
 #define MATRIX(name, in, out, bytes, transposed, from, offset)                                     \
     Matrix<in, out, bytes, transposed> name(args.slot[from], shared_memory + (offset))

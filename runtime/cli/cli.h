@@ -11,7 +11,7 @@ typedef struct {
     FncNames files;
     FncNames set, disable, plugins, decks, validate;
     const char *out, *target, *precision, *conv, *emit, *program, *dump_after, *init, *against;
-    const char *plot, *roles;
+    const char *plot, *roles, *sparse;
     bool quick, estimate;
     double steps, seed, threads, jobs, repeats, first, last, tolerance;
     bool json, markdown, compact, no_ground_strip, profile, pushforward;
@@ -47,7 +47,7 @@ typedef struct {
 extern const Command compile_command, run_command, prep_command, bench_command, check_command,
     inspect_command, layers_command;
 
-#define MODEL_OPTIONS " target precision conv set disable plugin "
+#define MODEL_OPTIONS " target precision conv sparse set disable plugin "
 
 /* options.c. False after printing what is wrong, or the help (then *status is 0). */
 bool parse_options(const Command *command, int argc, char **argv, FncArena *arena, Args *args,

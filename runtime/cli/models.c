@@ -39,6 +39,8 @@ bool set_up_compiler(Cli *cli, const FncStoredModel *stored, bool must_run, FncC
         fnc_set_up_compiler(cli->arena, stored, cli->args.target, must_run, compiled, cli->err));
     compiled->options.added = cli->passes;
     compiled->options.machine.library_only = cli->args.conv && fnc_same(cli->args.conv, "cudnn");
+    compiled->options.machine.library_maps =
+        cli->args.sparse && fnc_same(cli->args.sparse, "cusparse");
     return true;
 }
 

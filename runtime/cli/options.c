@@ -30,6 +30,7 @@ static const Option options[] = {
      0},
     {"conv", AT(conv), CHOICE, "tuned|cudnn",
      "cudnn: use it even where fnc has a kernel of its own", 0, 0},
+    {"sparse", AT(sparse), CHOICE, "tuned|cusparse", "cusparse: use it for every sparse map", 0, 0},
     {"set", AT(set), LIST, "NAME=VALUE", "change a setting, a control or training.NAME", 0, 0},
     {"disable", AT(disable), LIST, "PASS", "leave out an optimisation", 0, 0},
     {"plugin", AT(plugins), LIST, "FILE.so", "add its layers and passes", 0, 0},

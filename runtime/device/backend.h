@@ -7,7 +7,7 @@
 
 struct FncFunction {
     const char *name; /* the unit's path, or a convolution in words */
-    bool library;     /* a cuDNN convolution, not a kernel */
+    bool library;     /* a call of cuDNN or cuSPARSE, not a kernel */
 };
 
 struct FncReplay {
@@ -35,6 +35,7 @@ typedef struct {
     double (*elapsed_ms)(FncDevice *device);
     int (*resident)(FncDevice *device, FncFunction *function, int threads, int shared_bytes);
     FncFunction *(*library_conv)(FncDevice *device, FncConvShape shape, const FncConvArgs *sizes);
+    FncFunction *(*library_product)(FncDevice *device, const FncProductArgs *sizes);
     void (*tensor_map)(FncDevice *device, void *map, void *base, const FncTensorLayout *layout);
     void (*graph_new)(FncReplay *replay);
     void (*graph_update)(FncReplay *replay, int index);

@@ -83,6 +83,7 @@ bool fnc_detect_target(FncTarget *target, FncError *err) {
 static void close_gpu(FncDevice *device) {
     FncGpu *gpu = (FncGpu *)device;
     fnc_cudnn_close(gpu->cudnn);
+    fnc_cusparse_close(gpu->cusparse);
     if (gpu->started) gpu->api.cuEventDestroy_v2(gpu->started);
     if (gpu->stopped) gpu->api.cuEventDestroy_v2(gpu->stopped);
     if (gpu->stream) gpu->api.cuStreamDestroy_v2(gpu->stream);
@@ -214,10 +215,10 @@ FncKernelNode fnc_gpu_kernel_node(FncGpu *gpu, const FncLaunch *launch) {
 
 static void launch_now(FncDevice *device, const FncLaunch *launch) {
     FncGpu *gpu = (FncGpu *)device;
-    if (launch->function->library) {
-        FncWorkspace *workspace =
-            fnc_gpu_hold_workspace(gpu, fnc_cudnn_workspace_bytes(launch->function));
-        fnc_cudnn_launch(gpu, launch, workspace->memory);
+    const FncLibraryCall *call = fnc_library_call(launch);
+    if (call) {
+        FncWorkspace *workspace = fnc_gpu_hold_workspace(gpu, call->workspace_bytes);
+        call->run(gpu, launch, workspace->memory);
         fnc_gpu_drop_workspace(gpu, workspace);
         return;
     }
@@ -257,6 +258,7 @@ FncDevice *fnc_cuda_open(FncArena *arena) {
         .elapsed_ms = elapsed_ms,
         .resident = resident,
         .library_conv = fnc_cudnn_conv,
+        .library_product = fnc_cusparse_product,
         .tensor_map = tensor_map,
         .graph_new = fnc_gpu_graph_new,
         .graph_update = fnc_gpu_graph_update,

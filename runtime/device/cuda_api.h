@@ -1,5 +1,5 @@
 /* What we use of cuda.h; see ir/base/library.h. Enumerations are passed as unsigned. Every symbol
- * is in the drivers of CUDA 12.0 and later. */
+ * is in the drivers of CUDA 12.3 and later. */
 #pragma once
 
 #include "ir/base/library.h"
@@ -25,6 +25,11 @@ typedef struct {
     void *kernel, *context; /* unused when there is a function */
 } FncKernelNode;
 
+/* CUgraphEdgeData */
+typedef struct {
+    unsigned char from_port, to_port, type, reserved[5];
+} FncEdgeData;
+
 /* CUtensorMap */
 typedef struct {
     _Alignas(128) uint64_t opaque[16];
@@ -42,6 +47,7 @@ typedef struct {
     X(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, 76)                                            \
     X(CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES, 100)                       \
     X(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 8)                                          \
+    X(CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, 1)                                                    \
     X(CU_STREAM_NON_BLOCKING, 1)                                                                   \
     X(CU_STREAM_CAPTURE_MODE_RELAXED, 2)                                                           \
     X(CU_TENSOR_MAP_DATA_TYPE_BFLOAT16, 9)                                                         \
@@ -55,6 +61,7 @@ typedef struct {
 
 #ifndef CUDA_VERSION /* the test includes the real header first */
 enum { FNC_CUDA_CONSTANTS(FNC_CONSTANT) };
+#define CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC 1
 #endif
 
 #define FNC_CUDA_FUNCTIONS(X)                                                                      \
@@ -97,6 +104,8 @@ enum { FNC_CUDA_CONSTANTS(FNC_CONSTANT) };
       const FncKernelNode *)                                                                       \
     X(unsigned, cuGraphAddChildGraphNode, CUgraphNode *, CUgraph, const CUgraphNode *, size_t,     \
       CUgraph)                                                                                     \
+    X(unsigned, cuGraphAddDependencies_v2, CUgraph, const CUgraphNode *, const CUgraphNode *,      \
+      const FncEdgeData *, size_t)                                                                 \
     X(unsigned, cuGraphInstantiateWithFlags, CUgraphExec *, CUgraph, unsigned long long)           \
     X(unsigned, cuGraphExecKernelNodeSetParams_v2, CUgraphExec, CUgraphNode,                       \
       const FncKernelNode *)                                                                       \

@@ -1,7 +1,7 @@
-/* A replay as a CUDA graph. A kernel is a node; a cuDNN call is captured as a child graph. */
+/* A replay as a CUDA graph. A kernel is a node; a library call is captured as a child graph. */
 #include "runtime/device/gpu.h"
 
-/* Convolutions that may overlap need separate workspaces. They get them up to this many bytes in
+/* Calls that may overlap need separate workspaces. They get them up to this many bytes in
  * all; the rest share one, and so run one after another. */
 enum { PRIVATE_WORKSPACES = 64 << 20 };
 
@@ -23,8 +23,8 @@ static size_t plan_workspaces(const FncReplay *replay, Step *steps) {
     size_t private_bytes = 0, shared_bytes = 0;
     int last_sharer = -1;
     for (int i = 0; i < replay->count; i++) {
-        const FncFunction *function = replay->launches[i].function;
-        size_t bytes = function->library ? fnc_cudnn_workspace_bytes(function) : 0;
+        const FncLibraryCall *call = fnc_library_call(&replay->launches[i]);
+        size_t bytes = call ? call->workspace_bytes : 0;
         steps[i].sharer = -1;
         if (private_bytes + bytes <= PRIVATE_WORKSPACES) {
             steps[i].offset = private_bytes;
@@ -41,25 +41,29 @@ static size_t plan_workspaces(const FncReplay *replay, Step *steps) {
     return shared_bytes + private_bytes;
 }
 
-typedef FNC_LIST(CUgraphNode) Nodes;
-
-/* The driver refuses an edge that is given twice. */
-static void add_once(FncArena *arena, Nodes *nodes, CUgraphNode node) {
-    FNC_EACH(known, *nodes)
-        if (*known == node) return;
-    FNC_PUSH(arena, *nodes, node);
-}
-
 /* NULL if the capture failed. */
 static CUgraph capture(FncGpu *gpu, const FncLaunch *launch, void *workspace) {
     /* Relaxed, because cuDNN loads its kernels on first use, which stricter modes may forbid. */
     if (!FNC_CUDA_CALL(gpu, cuStreamBeginCapture_v2, gpu->stream, CU_STREAM_CAPTURE_MODE_RELAXED))
         return NULL;
-    fnc_cudnn_launch(gpu, launch, workspace);
+    fnc_library_call(launch)->run(gpu, launch, workspace);
     CUgraph captured = NULL;
     fnc_gpu_check(gpu, gpu->api.cuStreamEndCapture(gpu->stream, &captured), "cuStreamEndCapture",
                   launch->function->name);
     return captured;
+}
+
+/* Our own kernels wait for one another by themselves; see kernels/cuda/order.cuh. */
+static void add_edge(FncReplay *replay, int from, int to) {
+    FncGpu *gpu = (FncGpu *)replay->device;
+    Graph *graph = replay->graph;
+    FncEdgeData edge = {0};
+    if (gpu->base.info.target.sm >= 90 && !replay->launches[from].function->library &&
+        !replay->launches[to].function->library)
+        edge = (FncEdgeData){.from_port = CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC,
+                             .type = CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC};
+    FNC_CUDA_CALL(gpu, cuGraphAddDependencies_v2, graph->graph, &graph->steps[from].node,
+                  &graph->steps[to].node, &edge, 1);
 }
 
 static void add_node(FncReplay *replay, int index) {
@@ -67,21 +71,23 @@ static void add_node(FncReplay *replay, int index) {
     Graph *graph = replay->graph;
     const FncLaunch *launch = &replay->launches[index];
     Step *step = &graph->steps[index];
-    Nodes after = {0};
-    for (int i = 0; i < launch->after_count; i++)
-        add_once(&replay->arena, &after, graph->steps[launch->after[i]].node);
-    if (step->sharer >= 0) add_once(&replay->arena, &after, graph->steps[step->sharer].node);
 
     if (launch->function->library) {
         CUgraph child = capture(gpu, launch, graph->workspace->memory + step->offset);
         FNC_CUDA_FOR(launch->function->name, gpu, cuGraphAddChildGraphNode, &step->node,
-                     graph->graph, after.at, (size_t)after.count, child);
+                     graph->graph, NULL, 0, child);
         if (child) gpu->api.cuGraphDestroy(child);
     } else {
         FncKernelNode node = fnc_gpu_kernel_node(gpu, launch);
         FNC_CUDA_FOR(launch->function->name, gpu, cuGraphAddKernelNode_v2, &step->node,
-                     graph->graph, after.at, (size_t)after.count, &node);
+                     graph->graph, NULL, 0, &node);
     }
+    bool follows_sharer = step->sharer < 0; /* the driver refuses an edge that is given twice */
+    for (int i = 0; i < launch->after_count; i++) {
+        add_edge(replay, launch->after[i], index);
+        follows_sharer |= launch->after[i] == step->sharer;
+    }
+    if (!follows_sharer) add_edge(replay, step->sharer, index);
 }
 
 void fnc_gpu_graph_new(FncReplay *replay) {

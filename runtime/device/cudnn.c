@@ -10,11 +10,10 @@ enum { BEST_ALIGNMENT = 16 };
 static const int64_t tensor_ids[TENSORS] = {'x', 'w', 'y'};
 
 typedef struct {
-    FncFunction base; /* its name states all that a plan depends on */
+    FncLibraryCall call; /* its name states all that a plan depends on */
     FncConvShape shape;
     int64_t alignment;
     void *plan; /* NULL if the boxes are empty */
-    size_t workspace_bytes;
 } Conv;
 
 struct FncCudnn {
@@ -69,7 +68,7 @@ static void *describe(FncCudnn *cudnn, const Conv *conv, unsigned type,
                       const Attribute *attributes) {
     void *made = NULL;
     if (!cudnn->device->failed)
-        check(cudnn, make(cudnn, type, attributes, &made), "describe", conv->base.name);
+        check(cudnn, make(cudnn, type, attributes, &made), "describe", conv->call.base.name);
     return keep(cudnn, made);
 }
 
@@ -270,14 +269,14 @@ static void plan(FncCudnn *cudnn, Conv *conv, const FncConvArgs *sizes) {
         fnc_device_fail(cudnn->device,
                         "none of the %" PRId64 " engines that cuDNN offers can run %s at full "
                         "precision and with the same bits each time",
-                        offered, conv->base.name);
+                        offered, conv->call.base.name);
         return;
     }
     int64_t bytes = 0, count = 0;
     unsigned status = cudnn->api.cudnnBackendGetAttribute(
         conv->plan, CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE, CUDNN_TYPE_INT64, 1, &count, &bytes);
-    check(cudnn, status, "size the workspace of", conv->base.name);
-    conv->workspace_bytes = (size_t)fnc_round_up(bytes, 256);
+    check(cudnn, status, "size the workspace of", conv->call.base.name);
+    conv->call.workspace_bytes = (size_t)fnc_round_up(bytes, 256);
 }
 
 static void start(FncGpu *gpu) {
@@ -313,34 +312,6 @@ static int64_t alignment_of(const FncConvArgs *args) {
     return (int64_t)(bits & -bits);
 }
 
-FncFunction *fnc_cudnn_conv(FncDevice *device, FncConvShape shape, const FncConvArgs *sizes) {
-    FncGpu *gpu = (FncGpu *)device;
-    if (!gpu->cudnn) start(gpu);
-    if (!gpu->cudnn || device->failed) return NULL;
-    FncCudnn *cudnn = gpu->cudnn;
-    const int64_t *box = sizes->dims;
-    char name[320];
-    snprintf(name, sizeof name,
-             "the %s of a %s convolution (side %d, padding %d, %d to %d channels, %" PRId64
-             " boxes of %" PRId64 " x %" PRId64 " x %" PRId64 ", aligned to %" PRId64 " bytes)",
-             passes[shape.pass].name, shape.bf16 ? "bf16" : "fp32", shape.side, shape.pad, shape.in,
-             shape.out, sizes->batch, box[0], box[1], box[2], alignment_of(sizes));
-    FNC_EACH(known, cudnn->convs)
-        if (fnc_same((*known)->base.name, name)) return &(*known)->base;
-
-    Conv *conv = FNC_NEW(&device->arena, Conv, 1);
-    *conv = (Conv){.base = {fnc_format(&device->arena, "%s", name), .library = true},
-                   .shape = shape,
-                   .alignment = alignment_of(sizes)};
-    if (sizes->batch && box[0] && box[1] && box[2]) plan(cudnn, conv, sizes);
-    FNC_PUSH(&device->arena, cudnn->convs, conv);
-    return device->failed ? NULL : &conv->base;
-}
-
-size_t fnc_cudnn_workspace_bytes(const FncFunction *function) {
-    return ((const Conv *)function)->workspace_bytes;
-}
-
 /* cuDNN refuses empty tensors. Only the weights' gradient has anything to write: a sum of nothing.
  */
 static void launch_empty(FncDevice *device, FncConvShape shape, void *weights) {
@@ -349,12 +320,12 @@ static void launch_empty(FncDevice *device, FncConvShape shape, void *weights) {
         fnc_device_fill(device, weights, 0, count * (shape.bf16 ? 2 : 4));
 }
 
-void fnc_cudnn_launch(FncGpu *gpu, const FncLaunch *launch, void *workspace) {
+static void run(FncGpu *gpu, const FncLaunch *launch, void *workspace) {
     FncCudnn *cudnn = gpu->cudnn;
     const Conv *conv = (const Conv *)launch->function;
     const FncConvArgs *args = launch->args;
     if (alignment_of(args) < conv->alignment)
-        fnc_device_fail(&gpu->base, "a misaligned tensor was given to %s", conv->base.name);
+        fnc_device_fail(&gpu->base, "a misaligned tensor was given to %s", conv->call.base.name);
     if (!conv->plan) launch_empty(&gpu->base, conv->shape, args->weights);
     if (!conv->plan || gpu->base.failed) return;
 
@@ -368,6 +339,30 @@ void fnc_cudnn_launch(FncGpu *gpu, const FncLaunch *launch, void *workspace) {
     void *pack = NULL;
     unsigned status = make(cudnn, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, attributes, &pack);
     if (!status) status = cudnn->api.cudnnBackendExecute(cudnn->handle, conv->plan, pack);
-    check(cudnn, status, "run", conv->base.name);
+    check(cudnn, status, "run", conv->call.base.name);
     destroy(cudnn, pack);
+}
+
+FncFunction *fnc_cudnn_conv(FncDevice *device, FncConvShape shape, const FncConvArgs *sizes) {
+    FncGpu *gpu = (FncGpu *)device;
+    if (!gpu->cudnn) start(gpu);
+    if (!gpu->cudnn || device->failed) return NULL;
+    FncCudnn *cudnn = gpu->cudnn;
+    const int64_t *box = sizes->dims;
+    char name[320];
+    snprintf(name, sizeof name,
+             "the %s of a %s convolution (side %d, padding %d, %d to %d channels, %" PRId64
+             " boxes of %" PRId64 " x %" PRId64 " x %" PRId64 ", aligned to %" PRId64 " bytes)",
+             passes[shape.pass].name, shape.bf16 ? "bf16" : "fp32", shape.side, shape.pad, shape.in,
+             shape.out, sizes->batch, box[0], box[1], box[2], alignment_of(sizes));
+    FNC_EACH(known, cudnn->convs)
+        if (fnc_same((*known)->call.base.name, name)) return &(*known)->call.base;
+
+    Conv *conv = FNC_NEW(&device->arena, Conv, 1);
+    *conv = (Conv){.call = {{fnc_format(&device->arena, "%s", name), .library = true}, run, 0},
+                   .shape = shape,
+                   .alignment = alignment_of(sizes)};
+    if (sizes->batch && box[0] && box[1] && box[2]) plan(cudnn, conv, sizes);
+    FNC_PUSH(&device->arena, cudnn->convs, conv);
+    return device->failed ? NULL : &conv->call.base;
 }

@@ -108,6 +108,11 @@ FncFunction *fnc_device_library_conv(FncDevice *device, FncConvShape shape,
     return device->failed ? NULL : device->ops->library_conv(device, shape, sizes);
 }
 
+FncFunction *fnc_device_library_product(FncDevice *device, const FncProductArgs *sizes) {
+    assert(device->ops->library_product);
+    return device->failed ? NULL : device->ops->library_product(device, sizes);
+}
+
 void fnc_device_tensor_map(FncDevice *device, void *map_128_bytes, void *base,
                            const FncTensorLayout *layout) {
     assert(device->ops->tensor_map);

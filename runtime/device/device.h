@@ -45,7 +45,8 @@ void fnc_device_upload(FncDevice *device, void *to, const void *from, size_t byt
 void fnc_device_download(FncDevice *device, void *to, const void *from, size_t bytes);
 
 /* Loads a built unit, once for each path. On CUDA its entry is the kernel called `kernel`, which
- * takes one struct by value; on a CPU it is the FncCpuKernel called `kernel`. */
+ * takes one struct by value and follows kernels/cuda/order.cuh; on a CPU it is the FncCpuKernel
+ * called `kernel`. */
 FncFunction *fnc_device_load(FncDevice *device, const char *path, int shared_bytes);
 typedef void FncCpuKernel(const void *args, int64_t block, int64_t blocks, void *scratch);
 
@@ -57,6 +58,23 @@ int fnc_device_resident(FncDevice *device, FncFunction *function, int threads, i
  * Tensors must be aligned to 16 bytes, or else at least as well as the pointers in `sizes`. */
 FncFunction *fnc_device_library_conv(FncDevice *device, FncConvShape shape,
                                      const FncConvArgs *sizes);
+
+/* A sparse matrix of `count` entries in order of rows, and the f32 rows that it multiplies. */
+typedef struct {
+    int64_t count, in_rows;
+    int32_t *rows, *columns;
+    float *weights, *in;
+} FncProductTerm;
+
+typedef struct {
+    int64_t rows;
+    int width, count;
+    FncProductTerm *terms;
+    float *out;
+} FncProductArgs;
+
+/* A sum of cuSPARSE products, launched with an FncProductArgs. `sizes` needs no `in` or `out`. */
+FncFunction *fnc_device_library_product(FncDevice *device, const FncProductArgs *sizes);
 
 /* A tiled tensor map of bf16 with zeros out of bounds. Dimensions are innermost first; strides[i]
  * is the bytes between steps of dimension i + 1. */
@@ -74,15 +92,16 @@ typedef struct {
     int threads;         /* of a CUDA block */
     size_t shared_bytes; /* dynamic shared memory, or a CPU thread's scratch (aligned to 64) */
     void *args;
-    const int *after; /* in a replay: the earlier launches that this one must follow */
+    const int *after; /* in a replay: the earlier launches that this one must follow, each once */
     int after_count;
 } FncLaunch;
 void fnc_device_launch(FncDevice *device, const FncLaunch *launch);
 
 /* Launches that run many times: on CUDA a graph, in which those that `after` leaves unordered may
- * overlap. The array must outlive the replay. Convolutions may also wait for a shared workspace. */
+ * overlap. The array must outlive the replay. Library calls may also wait for a shared workspace.
+ */
 FncReplay *fnc_replay_new(FncDevice *device, const FncLaunch *launches, int count);
-/* Call after changing a launch's *args. Not for library convolutions. */
+/* Call after changing a launch's *args. Not for library calls. */
 void fnc_replay_update(FncReplay *replay, int index);
 void fnc_replay_run(FncReplay *replay);
 void fnc_replay_free(FncReplay *replay);

@@ -5,8 +5,9 @@
 #include "runtime/device/cuda_api.h"
 
 typedef struct FncCudnn FncCudnn;
+typedef struct FncCusparse FncCusparse;
 
-/* Scratch memory for cuDNN. All work is on one stream, so launches and replays can share it. */
+/* Scratch memory for libraries. All work is on one stream, so launches and replays can share it. */
 typedef struct {
     char *memory;
     size_t bytes;
@@ -22,8 +23,20 @@ typedef struct {
     CUstream stream;
     CUevent started, stopped;
     FncCudnn *cudnn;         /* NULL until the first convolution */
+    FncCusparse *cusparse;   /* and until the first sparse product */
     FncWorkspace *workspace; /* the largest so far */
 } FncGpu;
+
+/* What a function is if its `library` is set. */
+typedef struct {
+    FncFunction base;
+    void (*run)(FncGpu *gpu, const FncLaunch *launch, void *workspace);
+    size_t workspace_bytes; /* a multiple of 256 */
+} FncLibraryCall;
+
+static inline const FncLibraryCall *fnc_library_call(const FncLaunch *launch) {
+    return launch->function->library ? (const FncLibraryCall *)launch->function : NULL;
+}
 
 /* Calls the driver unless the device has failed. True if all is well. `subject` is for the error.
  */
@@ -48,6 +61,8 @@ void fnc_gpu_graph_free(FncReplay *replay);
 
 /* cudnn.c */
 FncFunction *fnc_cudnn_conv(FncDevice *device, FncConvShape shape, const FncConvArgs *sizes);
-size_t fnc_cudnn_workspace_bytes(const FncFunction *function); /* a multiple of 256 */
-void fnc_cudnn_launch(FncGpu *gpu, const FncLaunch *launch, void *workspace);
 void fnc_cudnn_close(FncCudnn *cudnn);
+
+/* cusparse.c */
+FncFunction *fnc_cusparse_product(FncDevice *device, const FncProductArgs *sizes);
+void fnc_cusparse_close(FncCusparse *cusparse);

@@ -10,6 +10,7 @@ static const FncLauncher *const launchers[] = {
     [FNC_KERNEL_PACK] = &fnc_launch_pack,
     [FNC_KERNEL_CPU_CONV] = &fnc_launch_box_conv,
     [FNC_KERNEL_LIBRARY_CONV] = &fnc_launch_box_conv,
+    [FNC_KERNEL_LIBRARY_MAP] = &fnc_launch_library_map,
     [FNC_KERNEL_TILE_CONV] = &fnc_launch_tile_conv,
     [FNC_KERNEL_TILE_DW] = &fnc_launch_tile_dw,
     [FNC_KERNEL_GRID_CONV] = &fnc_launch_grid_conv,
@@ -22,11 +23,12 @@ static bool find_place(FncBound *bound, const FncNode *node, FncError *err) {
     FncPlace *place = fnc_place(bound, node);
     FncExtent extent = {0};
     const char *name = node->op == &fnc_op_input ? fnc_after(node->attr.name, "scene.") : NULL;
-    if (node->attr.map) FNC_TRY(place->map = fnc_stage_map(bound->stage, node, err));
+    if (node->op == &fnc_op_long_rows)
+        FNC_TRY(place->long_rows = fnc_stage_long_rows(bound->stage, node, err));
     if (node->type.rows.kind != FNC_SPACE_SPILL)
         FNC_TRY(fnc_stage_extent(bound->stage, node->type.rows, &extent, err));
-    else if (place->map)
-        extent.rows = place->map->long_rows;
+    else if (place->long_rows)
+        extent.rows = place->long_rows->rows;
     if (name) FNC_TRY(place->memory = fnc_stage_values(bound->stage, node->type.rows, name, err));
     place->rows = extent.rows;
     place->copies = 1;
@@ -205,7 +207,7 @@ static void fill_arguments(FncBound *bound) {
             (bound->started && !any_moved(bound, group->reads) && !any_moved(bound, group->writes)))
             continue;
         launchers[task->kernel->kind]->fill(bound, task);
-        if (task->kernel->kind == FNC_KERNEL_LIBRARY_CONV) drop_replay(bound);
+        if (!task->kernel->unit.source) drop_replay(bound);
         if (bound->replay && !group->fixed) fnc_replay_update(bound->replay, task->in_replay);
     }
     for (int id = 0; id < graph_of(bound)->nodes.count; id++) bound->places[id].moved = false;

@@ -32,8 +32,9 @@ static bool shape_rows(FncBound *bound, FncTask *task, FncError *err) {
     task->maps = FNC_NEW(&bound->held.arena, const FncDeviceMap *, kernel->rows.slots.count);
     FNC_EACH(slot, kernel->rows.slots)
         if (slot->resamples.count)
-            FNC_TRY(task->maps[slot - kernel->rows.slots.at] =
-                        fnc_stage_sum(bound->stage, slot->resamples, err));
+            FNC_TRY((task->maps[slot - kernel->rows.slots.at] =
+                         fnc_stage_sum(bound->stage, slot->resamples, err)) ||
+                    fnc_fail_at(err, slot->node->origin.at, "%s", err->text));
     FncDevice *device = bound->held.device;
     FncRowLayout layout = kernel->layout;
     fnc_task_load(bound, task, FNC_THREADS, (size_t)layout.shared_bytes,
@@ -76,11 +77,11 @@ const FncLauncher fnc_launch_rows = {shape_rows, fill_rows};
 static bool shape_long_rows(FncBound *bound, FncTask *task, FncError *err) {
     (void)err;
     const FncNode *node = task->kernel->group->anchor;
-    const FncDeviceMap *map = fnc_place(bound, node)->map;
+    const FncLongRows *map = fnc_place(bound, node)->long_rows;
     fnc_task_load(bound, task, FNC_THREADS, 0, sizeof(FncLongRowsArgs));
     task->launch.blocks = fnc_ceil_div(map->chunk_count, FNC_THREADS / 32);
     if (!map->parts) return true;
-    task->tables[0] = fnc_hold_zeros(&bound->held, (size_t)map->long_rows * sizeof(unsigned));
+    task->tables[0] = fnc_hold_zeros(&bound->held, (size_t)map->rows * sizeof(unsigned));
     task->tables[1] =
         fnc_hold(&bound->held, (size_t)(map->parts * node->type.width) * sizeof(float));
     return true;
@@ -90,9 +91,9 @@ static void fill_long_rows(FncBound *bound, FncTask *task) {
     const FncNode *node = task->kernel->group->anchor;
     const FncPlace *place = fnc_place(bound, node);
     FncLongRowsArgs *args = task->launch.args;
-    *args = (FncLongRowsArgs){.count = place->map->chunk_count,
-                              .chunks = place->map->chunks,
-                              .entries = place->map->long_entries,
+    *args = (FncLongRowsArgs){.count = place->long_rows->chunk_count,
+                              .chunks = place->long_rows->chunks,
+                              .entries = place->long_rows->entries,
                               .arrived = task->tables[0],
                               .parts = task->tables[1],
                               .out = place->memory};
@@ -158,8 +159,8 @@ static void fill_total(FncBound *bound, FncTask *task) {
 const FncLauncher fnc_launch_total = {shape_total, fill_total};
 
 static int64_t packed_count(const FncNode *pack) {
-    bool for_tiles =
-        pack->attr.number == FNC_PACK_FOR_TILES || pack->attr.number == FNC_PACK_FOR_TILES + 1;
+    int order = pack->op == &fnc_op_pack ? pack->attr.number : FNC_PACK_PLAIN;
+    bool for_tiles = order == FNC_PACK_FOR_TILES || order == FNC_PACK_FOR_TILES + 1;
     return for_tiles ? 27 * FNC_TILE_WIDTH * FNC_TILE_WIDTH : fnc_fixed_size(pack->type);
 }
 

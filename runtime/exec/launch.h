@@ -9,8 +9,8 @@ typedef struct {
     int64_t rows;
     int64_t copies; /* of a sum, the parts that its kernel leaves; else 1 */
     size_t bytes;
-    const FncDeviceMap *map; /* of a resample */
-    bool moved;              /* since the arguments were last filled in */
+    const FncLongRows *long_rows; /* of that op */
+    bool moved;                   /* since the arguments were last filled in */
 } FncPlace;
 
 typedef struct {
@@ -50,7 +50,8 @@ typedef struct {
 } FncLauncher;
 
 extern const FncLauncher fnc_launch_rows, fnc_launch_long_rows, fnc_launch_total, fnc_launch_pack,
-    fnc_launch_box_conv, fnc_launch_tile_conv, fnc_launch_tile_dw, fnc_launch_grid_conv;
+    fnc_launch_library_map, fnc_launch_box_conv, fnc_launch_tile_conv, fnc_launch_tile_dw,
+    fnc_launch_grid_conv;
 
 /* Loads the task's kernel, and makes room for its arguments. */
 void fnc_task_load(FncBound *bound, FncTask *task, int threads, size_t shared_bytes,

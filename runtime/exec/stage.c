@@ -1,10 +1,8 @@
 #include "runtime/exec/stage.h"
 
-#include "ir/ops/build.h"
-#include "kernels/args.h"
+#include "kernels/templates.h"
 #include "runtime/exec/holding.h"
-
-#include <stdlib.h>
+#include "runtime/exec/map_forms.h"
 
 typedef struct {
     FncSpace space;
@@ -12,29 +10,33 @@ typedef struct {
     void *memory;
 } Uploaded;
 
+/* A map, or the transpose of one source's part. */
 typedef struct {
     FncMap map;
     int source;
-    FncDeviceMap *device;
-} Map;
+    FncSplitMap host; /* until the stage is trimmed */
+    FncLongRows device;
+} Term;
 
 typedef struct {
     FncMap map;
     FncSparse sparse;
 } HostMap;
 
+enum { MOST_TERMS = 1 << (32 - FNC_ROW_BITS) };
+
 typedef struct {
-    const FncDeviceMap **terms;
+    Term *terms[MOST_TERMS];
     int count;
-    FncDeviceMap *device;
+    FncDeviceMap device;
 } Sum;
 
 struct FncStage {
     FncHolding held;
     FncScene *scene;
     FNC_LIST(Uploaded) uploaded;
-    FNC_LIST(Map) maps;
-    FNC_LIST(Sum) sums;
+    FNC_LIST(Term *) terms;
+    FNC_LIST(Sum *) sums;
     FncArena host;
     FNC_LIST(HostMap) host_maps;
 };
@@ -50,6 +52,7 @@ FncStage *fnc_stage_new(FncDevice *device, const FncGeometry *geometry, FncError
 void fnc_stage_trim(FncStage *stage) {
     fnc_arena_free(&stage->host);
     stage->host_maps.count = 0;
+    FNC_EACH(term, stage->terms) (*term)->host = (FncSplitMap){0};
 }
 
 void fnc_stage_free(FncStage *stage) {
@@ -105,65 +108,15 @@ static bool host_map(FncStage *stage, const FncMap *map, FncSparse *sparse, FncE
     return true;
 }
 
-/* Chunks that read the same rows then run at the same time, and find them in the cache. */
-static int by_first_source(const void *a, const void *b, void *entries) {
-    unsigned x = ((FncEntry *)entries)[((const FncRowChunk *)a)->begin].from;
-    unsigned y = ((FncEntry *)entries)[((const FncRowChunk *)b)->begin].from;
-    return (x > y) - (x < y);
-}
-
-/* Uploads the long rows, and returns the map without them. */
-static FncSparse split_long_rows(FncStage *stage, FncArena *arena, FncSparse whole,
-                                 uint32_t longest, unsigned sums_source, FncDeviceMap *made) {
-    size_t short_count = 0, long_count = 0;
-    for (int64_t row = 0; row < whole.rows; row++) {
-        uint32_t length = whole.start[row + 1] - whole.start[row];
-        short_count += length > longest ? 1 : length;
-        long_count += length > longest ? length : 0;
-    }
-    if (!long_count) return whole;
-    FncSparse rest = {whole.rows, FNC_NEW(arena, uint32_t, whole.rows + 1),
-                      FNC_NEW(arena, FncEntry, short_count)};
-    FncEntry *long_entries = FNC_NEW(arena, FncEntry, long_count);
-    FNC_LIST(FncRowChunk) chunks = {0};
-    uint32_t at = 0, long_at = 0;
-    for (int64_t row = 0; row < whole.rows; rest.start[++row] = at) {
-        const FncEntry *entries = whole.entries + whole.start[row];
-        uint32_t length = whole.start[row + 1] - whole.start[row],
-                 parts = (uint32_t)fnc_ceil_div(length, FNC_CHUNK_ENTRIES);
-        if (length <= longest) {
-            for (uint32_t i = 0; i < length; i++) rest.entries[at++] = entries[i];
-            continue;
-        }
-        memcpy(long_entries + long_at, entries, length * sizeof(FncEntry));
-        for (uint32_t part = 0; part < parts; part++)
-            FNC_PUSH(arena, chunks,
-                     (FncRowChunk){.begin = long_at + part * FNC_CHUNK_ENTRIES,
-                                   .end = long_at + FNC_MIN(length, (part + 1) * FNC_CHUNK_ENTRIES),
-                                   .row = (unsigned)made->long_rows,
-                                   .first_part = (unsigned)made->parts,
-                                   .parts = parts,
-                                   .part = part});
-        long_at += length;
-        made->parts += parts > 1 ? parts : 0;
-        rest.entries[at++] =
-            (FncEntry){sums_source << FNC_ROW_BITS | (unsigned)made->long_rows++, 1};
-    }
-    qsort_r(chunks.at, (size_t)chunks.count, sizeof(FncRowChunk), by_first_source, long_entries);
-    made->chunk_count = chunks.count;
-    made->chunks =
-        fnc_hold_copy(&stage->held, chunks.at, (size_t)chunks.count * sizeof(FncRowChunk));
-    made->long_entries = fnc_hold_copy(&stage->held, long_entries, long_count * sizeof(FncEntry));
-    return rest;
-}
-
-static void upload_sparse(FncStage *stage, FncSparse sparse, FncDeviceMap *made) {
-    made->rows = sparse.rows;
-    made->entry_count = sparse.start[sparse.rows];
-    made->starts =
-        fnc_hold_copy(&stage->held, sparse.start, (size_t)(sparse.rows + 1) * sizeof(uint32_t));
-    made->entries =
-        fnc_hold_copy(&stage->held, sparse.entries, (size_t)made->entry_count * sizeof(FncEntry));
+bool fnc_stage_host_map(FncStage *stage, const FncNode *resample, FncArena *arena,
+                        FncSparse *sparse, FncError *err) {
+    const FncMap *map = resample->attr.map;
+    int source = fnc_transposed_source(resample);
+    FncExtent columns;
+    FNC_TRY(host_map(stage, map, sparse, err) &&
+            fnc_stage_extent(stage, map->from[FNC_MAX(source, 0)].space, &columns, err));
+    if (source >= 0) *sparse = fnc_sparse_transpose(arena, sparse, source, columns.rows);
+    return true;
 }
 
 /* A warp waits for its longest row. Pooling to twice the size has 27 entries in nearly every row,
@@ -174,75 +127,67 @@ static uint32_t longest_short_row(const FncNode *resample) {
     return halves && fnc_transposed_source(resample) < 0 ? 32 : 12;
 }
 
-const FncDeviceMap *fnc_stage_map(FncStage *stage, const FncNode *resample, FncError *err) {
-    const FncMap *map = resample->attr.map;
+static Term *find_term(FncStage *stage, const FncNode *resample) {
     int source = fnc_transposed_source(resample);
-    FNC_EACH(old, stage->maps)
-        if (old->source == source && fnc_same_map(&old->map, map)) return old->device;
-    FncSparse sparse;
-    FncExtent columns;
-    if (!host_map(stage, map, &sparse, err) ||
-        !fnc_stage_extent(stage, map->from[FNC_MAX(source, 0)].space, &columns, err))
-        return NULL;
-
-    FncArena scratch = {0};
-    FncDeviceMap *made = FNC_NEW(&stage->held.arena, FncDeviceMap, 1);
-    if (source >= 0) sparse = fnc_sparse_transpose(&scratch, &sparse, source, columns.rows);
-    if (fnc_device_info(stage->held.device)->target.backend == FNC_CUDA)
-        sparse = split_long_rows(stage, &scratch, sparse, longest_short_row(resample),
-                                 source < 0 ? (unsigned)map->count : 1, made);
-    upload_sparse(stage, sparse, made);
-    fnc_arena_free(&scratch);
-    FNC_PUSH(&stage->held.arena, stage->maps, (Map){*map, source, made});
-    return fnc_device_wait(stage->held.device, err) ? made : NULL;
+    FNC_EACH(old, stage->terms)
+        if ((*old)->source == source && fnc_same_map(&(*old)->map, resample->attr.map)) return *old;
+    Term *term = FNC_NEW(&stage->held.arena, Term, 1);
+    *term = (Term){.map = *resample->attr.map, .source = source};
+    FNC_PUSH(&stage->held.arena, stage->terms, term);
+    return term;
 }
 
-static FncSparse download_sparse(FncStage *stage, FncArena *arena, const FncDeviceMap *map) {
-    FncSparse sparse = {map->rows, FNC_NEW(arena, uint32_t, map->rows + 1),
-                        FNC_NEW(arena, FncEntry, map->entry_count)};
-    if (!map->entry_count) return sparse;
-    fnc_device_download(stage->held.device, sparse.start, map->starts,
-                        (size_t)(map->rows + 1) * sizeof(uint32_t));
-    fnc_device_download(stage->held.device, sparse.entries, map->entries,
-                        (size_t)map->entry_count * sizeof(FncEntry));
-    return sparse;
+static bool build_term(FncStage *stage, const FncNode *resample, Term *term, FncError *err) {
+    FncSparse whole;
+    if (term->host.rest.start) return true;
+    FNC_TRY(fnc_stage_host_map(stage, resample, &stage->host, &whole, err));
+    bool split = fnc_splits_long_rows(fnc_device_info(stage->held.device)->target, &term->map);
+    term->host = split ? fnc_split_map(&stage->host, whole, longest_short_row(resample),
+                                       term->source < 0 ? (unsigned)term->map.count : 1)
+                       : (FncSplitMap){.rest = whole};
+    return true;
 }
 
-static FncSparse add_maps(FncStage *stage, FncArena *arena, const Sum *sum, FncNodes resamples) {
-    FncSparse *terms = FNC_NEW(arena, FncSparse, sum->count);
-    int64_t rows = sum->terms[0]->rows, entries = 0;
+const FncLongRows *fnc_stage_long_rows(FncStage *stage, const FncNode *node, FncError *err) {
+    Term *term = find_term(stage, node);
+    if (term->device.chunks) return &term->device;
+    if (!build_term(stage, node, term, err)) return NULL;
+    const FncSplitMap *host = &term->host;
+    term->device =
+        (FncLongRows){.chunks = fnc_hold_copy(&stage->held, host->chunks.at,
+                                              (size_t)host->chunks.count * sizeof(FncRowChunk)),
+                      .entries = fnc_hold_copy(&stage->held, host->long_entries,
+                                               (size_t)host->long_entry_count * sizeof(FncEntry)),
+                      .rows = host->long_rows,
+                      .chunk_count = host->chunks.count,
+                      .parts = host->parts};
+    return fnc_device_wait(stage->held.device, err) ? &term->device : NULL;
+}
+
+static bool upload_sum(FncStage *stage, FncNodes resamples, Sum *sum, FncError *err) {
+    FncSparse terms[MOST_TERMS];
+    unsigned first_source[MOST_TERMS + 1] = {0};
     for (int k = 0; k < sum->count; k++) {
-        terms[k] = download_sparse(stage, arena, sum->terms[k]);
-        entries += sum->terms[k]->entry_count;
+        FNC_TRY(build_term(stage, resamples.at[k], sum->terms[k], err));
+        terms[k] = sum->terms[k]->host.rest;
+        first_source[k + 1] = first_source[k] + (unsigned)resamples.at[k]->arity;
     }
-    FncSparse all = {rows, FNC_NEW(arena, uint32_t, rows + 1), FNC_NEW(arena, FncEntry, entries)};
-#pragma omp parallel for
-    for (int64_t row = 0; row < rows; row++) {
-        uint32_t at = 0, sources = 0;
-        for (int k = 0; k < sum->count; k++) at += terms[k].start[row];
-        for (int k = 0; k < sum->count; sources += (uint32_t)resamples.at[k++]->arity)
-            for (uint32_t e = terms[k].start[row]; e < terms[k].start[row + 1]; e++)
-                all.entries[at++] = (FncEntry){terms[k].entries[e].from + (sources << FNC_ROW_BITS),
-                                               terms[k].entries[e].weight};
-        all.start[row + 1] = at;
-    }
-    return all;
+    FncArena scratch = {0};
+    FncSparse all = fnc_add_maps(&scratch, terms, first_source, sum->count);
+    sum->device = (FncDeviceMap){
+        fnc_hold_copy(&stage->held, all.start, (size_t)(all.rows + 1) * sizeof(uint32_t)),
+        fnc_hold_copy(&stage->held, all.entries, all.start[all.rows] * sizeof(FncEntry))};
+    fnc_arena_free(&scratch);
+    return fnc_device_wait(stage->held.device, err);
 }
 
 const FncDeviceMap *fnc_stage_sum(FncStage *stage, FncNodes resamples, FncError *err) {
-    Sum sum = {FNC_NEW(&stage->held.arena, const FncDeviceMap *, resamples.count), resamples.count,
-               NULL};
-    for (int k = 0; k < sum.count; k++)
-        if (!(sum.terms[k] = fnc_stage_map(stage, resamples.at[k], err))) return NULL;
-    if (sum.count == 1) return sum.terms[0];
+    Sum sum = {.count = resamples.count};
+    for (int k = 0; k < sum.count; k++) sum.terms[k] = find_term(stage, resamples.at[k]);
     FNC_EACH(old, stage->sums)
-        if (old->count == sum.count &&
-            !memcmp(old->terms, sum.terms, (size_t)sum.count * sizeof *sum.terms))
-            return old->device;
-    FncArena scratch = {0};
-    sum.device = FNC_NEW(&stage->held.arena, FncDeviceMap, 1);
-    upload_sparse(stage, add_maps(stage, &scratch, &sum, resamples), sum.device);
-    fnc_arena_free(&scratch);
-    FNC_PUSH(&stage->held.arena, stage->sums, sum);
-    return fnc_device_wait(stage->held.device, err) ? sum.device : NULL;
+        if (!memcmp((*old)->terms, sum.terms, sizeof sum.terms)) return &(*old)->device;
+    if (!upload_sum(stage, resamples, &sum, err)) return NULL;
+    Sum *kept = fnc_copy(&stage->held.arena, &sum, 1, sizeof sum);
+    FNC_PUSH(&stage->held.arena, stage->sums, kept);
+    return &kept->device;
 }

@@ -8,13 +8,15 @@
 
 typedef struct FncStage FncStage;
 
-/* On a GPU a long row is replaced by one entry, which names its sum in one more source. */
+/* See runtime/exec/map_forms.h. */
 typedef struct {
     void *starts, *entries;
-    void *chunks, *long_entries; /* FncRowChunk */
-    int64_t rows, entry_count;
-    int64_t long_rows, chunk_count, parts;
 } FncDeviceMap;
+
+typedef struct {
+    void *chunks, *entries;
+    int64_t rows, chunk_count, parts;
+} FncLongRows;
 
 /* The geometry must outlive the stage. */
 FncStage *fnc_stage_new(FncDevice *device, const FncGeometry *geometry, FncError *err);
@@ -28,10 +30,13 @@ bool fnc_stage_extent(FncStage *stage, FncSpace space, FncExtent *extent, FncErr
 /* These return NULL on failure. */
 void *fnc_stage_values(FncStage *stage, FncSpace space, const char *name, FncError *err);
 void *fnc_stage_spares(FncStage *stage, FncSpace space, FncError *err);
-const FncDeviceMap *fnc_stage_map(FncStage *stage, const FncNode *resample, FncError *err);
+const FncLongRows *fnc_stage_long_rows(FncStage *stage, const FncNode *node, FncError *err);
 
-/* The sum of some resamples' maps, with their sources numbered in a row. It has only starts and
- * entries. */
+/* A resample's whole map on the host. It lasts until `arena` is freed or the stage is trimmed. */
+bool fnc_stage_host_map(FncStage *stage, const FncNode *resample, FncArena *arena,
+                        FncSparse *sparse, FncError *err);
+
+/* The sum of some resamples' maps, without long rows, and with their sources numbered in a row. */
 const FncDeviceMap *fnc_stage_sum(FncStage *stage, FncNodes resamples, FncError *err);
 
 /* Frees the host's copies of the maps, which only save time in making their transposes. */

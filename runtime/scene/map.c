@@ -11,6 +11,7 @@ bool fnc_scene_map(FncScene *scene, const FncMap *map, FncArena *arena, FncSpars
                    FncError *err) {
     const char *fault = fnc_map_fault(map);
     if (fault) return fnc_fail(err, "%s: %s", fnc_rule_names[map->rule], fault);
+    if (map->joined) return fnc_compose_maps(scene, map, arena, sparse, err);
     FncExtent extent;
     FNC_TRY(fnc_scene_extent(scene, map->to, &extent, err));
     if (map->to.kind == FNC_SPACE_FACES || map->from[0].space.kind == FNC_SPACE_FACES) {

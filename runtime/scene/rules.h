@@ -15,6 +15,10 @@ typedef bool FncPlanRule(FncMapJob *job, FncError *err);
 FncPlanRule fnc_plan_surround, fnc_plan_pool, fnc_plan_unpool, fnc_plan_repeat, fnc_plan_join,
     fnc_plan_integrate;
 
+/* fnc_scene_map for a map with joined sources. */
+bool fnc_compose_maps(FncScene *scene, const FncMap *map, FncArena *arena, FncSparse *sparse,
+                      FncError *err);
+
 /* Gives the pooled tiles of a layout their gas fractions. */
 bool fnc_pool_phi(FncScene *scene, const FncLayout *layout, FncError *err);
 

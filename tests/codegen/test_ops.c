@@ -14,8 +14,11 @@ enum { MOST_SECONDS = 120 }; /* for one case, so that a kernel that hangs is nam
 
 static const struct {
     const char *name;
-    bool bf16, library_only;
-} modes[] = {{"fp32", false, false}, {"bf16", true, false}, {"bf16-library", true, true}};
+    bool bf16, library_only, library_maps;
+} modes[] = {{"fp32", false, false, false},
+             {"bf16", true, false, false},
+             {"bf16-cudnn", true, true, false},
+             {"bf16-cusparse", true, false, true}};
 
 typedef struct {
     const Case *c;
@@ -26,19 +29,25 @@ typedef struct {
 
 typedef FNC_LIST(Job) Jobs;
 
+static bool suits(FncArena *arena, const Case *c, int mode, FncBackend backend) {
+    if (modes[mode].library_maps)
+        return backend == FNC_CUDA && has_op(case_graph(arena, c), &fnc_op_resample);
+    return backend == FNC_CUDA || !modes[mode].library_only;
+}
+
 static Jobs list_jobs(FncArena *arena, FncBackend backend, const char *pattern) {
     Jobs jobs = {0};
     for (const Case *c = cases; c < cases + case_count; c++)
         for (int mode = 0; mode < FNC_COUNT(modes) && fnmatch(pattern, c->name, 0) == 0; mode++)
-            if (backend == FNC_CUDA || !modes[mode].library_only)
-                FNC_PUSH(arena, jobs, (Job){.c = c, .mode = mode});
+            if (suits(arena, c, mode, backend)) FNC_PUSH(arena, jobs, (Job){.c = c, .mode = mode});
     return jobs;
 }
 
 static bool generate(FncArena *arena, FncTarget target, Job *job, FncError *err) {
     FncOptions options = {.machine = {.target = target,
                                       .bf16 = modes[job->mode].bf16,
-                                      .library_only = modes[job->mode].library_only}};
+                                      .library_only = modes[job->mode].library_only,
+                                      .library_maps = modes[job->mode].library_maps}};
     return fnc_generate(case_graph(arena, job->c), SCENE_INPUTS, &options, &job->program, err);
 }
 
@@ -182,6 +191,7 @@ static void every_op_is_in_a_case(void **state) {
     FncOptions hopper = {.machine = HOPPER_BF16};
     bool *seen = FNC_NEW(&arena, bool, fnc_op_count);
     for (const Case *c = cases; c < cases + case_count; c++) {
+        hopper.machine.library_maps = c->map.rule == FNC_RULE_REPEAT;
         const FncGraph *g = case_graph(&arena, c), *passed = fnc_run_passes(g, &hopper, &err);
         if (!passed) fail_msg("%s: %s", c->name, err.text);
         for (int k = 0; passed && k < fnc_op_count; k++)

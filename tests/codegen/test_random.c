@@ -1,6 +1,6 @@
 /* Random graphs, compiled with each optimisation on and off, against the interpreter. For a longer
- * search, give the number of graphs: codegen_random 200. It may then meet an exact 0 that fp32
- * misses by rounding, which shows as an infinite error. */
+ * search, give the number of graphs: codegen_random 200, and '*cuda' or '*cpu' for one back end. It
+ * may then meet an exact 0 that fp32 misses by rounding, which shows as an infinite error. */
 #include "tests/support/cases.h"
 #include "tests/support/harness.h"
 
@@ -41,8 +41,10 @@ static int count_faults(const TestScene *scene, FncDevice *device, int seed) {
 static void check_graphs(const Bench *bench, FncBackend backend) {
     FncDevice *device = open_device_or_skip(backend, 0);
     int faults = 0;
-    for (int seed = 0; seed < graph_count; seed++)
+    for (int seed = 0; seed < graph_count; seed++) {
         faults += count_faults(&bench->scene, device, seed);
+        if (seed % 10 == 9) fprintf(stderr, "%d graphs, %d faults\n", seed + 1, faults);
+    }
     finish_device(device);
     assert_int_equal(faults, 0);
 }
@@ -52,6 +54,7 @@ static void random_graphs_on_cuda(void **state) { check_graphs(*state, FNC_CUDA)
 
 int main(int argc, char **argv) {
     if (argc > 1) graph_count = (int)strtol(argv[1], NULL, 10);
+    if (argc > 2) cmocka_set_test_filter(argv[2]);
     const struct CMUnitTest tests[] = {BENCH_TEST(random_graphs_on_the_cpu),
                                        BENCH_TEST(random_graphs_on_cuda)};
     return cmocka_run_group_tests(tests, NULL, NULL);

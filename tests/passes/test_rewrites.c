@@ -134,7 +134,10 @@ static void tile_conv(void **state) {
     check(*state, fnc_tile_conv, HOPPER_BF16, CONV("corners", 20, 540, 32),
           "conv#3(concat(x, broadcast(0)), w, surround.rim(concat(x, broadcast(0))))");
     check(*state, fnc_tile_conv, HOPPER_BF16, CONV("nodes(2)", 32, 864, 32),
-          "conv#3(mul(x, scene.valid), w, surround.rim(mul(x, scene.valid)))");
+          "conv#3(where(scene.valid, x, 0), w, surround.rim(where(scene.valid, x, 0)))");
+    check(*state, fnc_tile_conv, HOPPER_BF16, CONV("corners", 64, 1728, 32),
+          "add(conv#3(slice(x), block#27(w), surround.rim(slice(x))), conv#3(slice#32(x), "
+          "block#27(w), surround.rim(slice#32(x))))");
     check(*state, fnc_tile_conv, HOPPER_BF16, CONV("corners", 100, 2700, 100), padded);
     const FncMachine others[] = {{.target = {FNC_CUDA, 90}},
                                  {.target = {FNC_CUDA, 80}, .bf16 = true},
@@ -144,9 +147,18 @@ static void tile_conv(void **state) {
         check(*state, fnc_tile_conv, others[i], CONV("corners", 32, 864, 32), padded);
 }
 
+static void through_joins(void **state) {
+    check(
+        *state, fnc_through_joins, HOPPER_BF16,
+        "%0: corners x 4 f32 = input \"x\"\n%1: pooled(1) x 4 f32 = input \"y\"\n"
+        "%2: level(1) x 4 f32 = resample %0 %1 {join level(1), inside corners, inside pooled(1)}\n"
+        "%3: cells(4) x 4 f32 = resample %2 {pool cells(4), inside level(1)}\n",
+        "pool(x, y)");
+}
+
 int main(void) {
-    const struct CMUnitTest tests[] = {BENCH_TEST(simplify), BENCH_TEST(move_matmul),
+    const struct CMUnitTest tests[] = {BENCH_TEST(simplify),    BENCH_TEST(move_matmul),
                                        BENCH_TEST(wide_matmul), BENCH_TEST(bf16),
-                                       BENCH_TEST(tile_conv)};
+                                       BENCH_TEST(tile_conv),   BENCH_TEST(through_joins)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

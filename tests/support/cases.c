@@ -4,7 +4,16 @@
 
 #include <math.h>
 
-enum { PLAIN, FEATURES = 1, TRANSPOSED = 2, EPILOGUE = 4, NEAREST = 8, BEYOND = 16, ALONE = 32 };
+enum {
+    PLAIN,
+    FEATURES = 1,
+    TRANSPOSED = 2,
+    EPILOGUE = 4,
+    NEAREST = 8,
+    BEYOND = 16,
+    ALONE = 32,
+    JOINED = 64
+};
 
 static bool needs_positive(const FncOp *op, int operand) {
     return operand ? op == &fnc_op_div
@@ -85,6 +94,14 @@ static void product(FncGraph *g, const Case *c) {
     expose(g, "y", fnc_matmul(g, x, weights, transposed));
 }
 
+/* The block reaches past the weights' last output, and starts before their first input. */
+static void block(FncGraph *g, const Case *c) {
+    FncNode *x = learned_rows(g, "x", c->rows, 27 * 2),
+            *weights = random_weights(g, "weights", c->out, 27 * c->in);
+    FncType shape = fnc_shape(FNC_FIXED(c->out), x->type.width);
+    expose(g, "y", fnc_matmul(g, x, fnc_block(g, weights, 27, 1, -1, shape), false));
+}
+
 static FncNode *norm_and_gelu(FncGraph *g, FncNode *x) {
     int width = x->type.width;
     x = fnc_add(g, x, random_parameter(g, "bias", 1, width, 0, 0.5));
@@ -104,9 +121,11 @@ static void perceptron(FncGraph *g, const Case *c) {
     expose(g, "y", fnc_matmul(g, x, random_weights(g, "second", 9, c->out), false));
 }
 
-static FncNode *resample_sources(FncGraph *g, FncMap map, int width, bool features) {
-    FncNode *in[FNC_MOST_SOURCES];
-    for (int k = 0; k < map.count; k++) {
+/* `first`, if given, is the first source. */
+static FncNode *resample_sources(FncGraph *g, FncMap map, FncNode *first, int width,
+                                 bool features) {
+    FncNode *in[FNC_MOST_SOURCES] = {first};
+    for (int k = first != NULL; k < map.count; k++) {
         const char *name = fnc_format(g->arena, "%s_%d", fnc_role_names[map.from[k].role], k);
         FncSpace from = map.from[k].space;
         in[k] = fnc_is_one(from) ? random_parameter(g, name, 1, width, 0, 1)
@@ -117,12 +136,24 @@ static FncNode *resample_sources(FncGraph *g, FncMap map, int width, bool featur
 }
 
 static void resample(FncGraph *g, const Case *c) {
-    expose(g, "y", resample_sources(g, c->map, c->in, c->variant & FEATURES));
+    expose(g, "y", resample_sources(g, c->map, NULL, c->in, c->variant & FEATURES));
 }
 
 static void add_source(FncMap *map, FncSpace space, FncRole role) {
     map->from[map->count].space = space;
     map->from[map->count++].role = role;
+}
+
+static void pool_joined(FncGraph *g, const Case *c) {
+    FncMap join = {.rule = FNC_RULE_JOIN,
+                   .to = CORNERS,
+                   .count = 4,
+                   .from = {{.space = LEVEL(0.25)},
+                            {.space = LEVEL(0.5)},
+                            {.space = LEVEL(1)},
+                            {.space = NODES(2)}}};
+    FncNode *x = resample_sources(g, join, NULL, c->in, c->variant & FEATURES);
+    expose(g, "y", fnc_resample(g, (FncMap){.rule = FNC_RULE_POOL, .to = c->rows, .count = 1}, &x));
 }
 
 static FncNode *padded_rows(FncGraph *g, const Case *c) {
@@ -134,7 +165,13 @@ static FncNode *padded_rows(FncGraph *g, const Case *c) {
         add_source(&map, FNC_ONE, FNC_FROM_GROUND);
     }
     if (c->variant & NEAREST) add_source(&map, c->rows, FNC_FROM_NEAREST);
-    return resample_sources(g, map, c->in, c->variant & FEATURES);
+    FncMap join = {.rule = FNC_RULE_JOIN,
+                   .to = c->rows,
+                   .count = 2,
+                   .from = {{.space = CORNERS}, {.space = POOLED(c->rows.size)}}};
+    bool features = c->variant & FEATURES;
+    FncNode *own = c->variant & JOINED ? resample_sources(g, join, NULL, c->in, features) : NULL;
+    return resample_sources(g, map, own, c->in, features);
 }
 
 static void surround(FncGraph *g, const Case *c) { expose(g, "y", padded_rows(g, c)); }
@@ -182,6 +219,7 @@ const Case cases[] = {
     PRODUCT(64, 64), PRODUCT(128, 32), PRODUCT(45, 256),
     {"matmul_transposed", product, ON(FACES, 20, 48, TRANSPOSED)},
     {"matmul_one_row", product, ON(ONE_ROW, 9, 32, PLAIN)},
+    {"block", block, ON(FACES, 5, 7, PLAIN)},
     {"perceptron", perceptron, ON(CORNERS, 45, 32, PLAIN)},
 
     {"pool_corners_faces", MAP(9, PLAIN, POOL, FACES, 1, {.space = CORNERS})},
@@ -200,6 +238,8 @@ const Case cases[] = {
     {"join_nodes", MAP(9, PLAIN, JOIN, NODES(2), 2, {.space = CORNERS}, {.space = NODES(2)})},
     {"join_corners", MAP(9, PLAIN, JOIN, CORNERS, 4, {.space = LEVEL(0.25)}, {.space = LEVEL(0.5)},
                          {.space = LEVEL(1)}, {.space = NODES(2)})},
+    {"join_then_pool", pool_joined, ON(FACES, 32, 0, FEATURES)},
+    {"join_then_conv", convolve, ON(LEVEL(0.5), 32, 32, JOINED | BEYOND | FEATURES)},
     {"surround_nearest", surround, ON(CORNERS, 9, 0, NEAREST)},
     {"surround_beyond", surround, ON(LEVEL(0.5), 9, 0, BEYOND)},
 
@@ -209,6 +249,8 @@ const Case cases[] = {
     {"conv_level_32_32_norm", convolve, ON(LEVEL(0.5), 32, 32, BEYOND | FEATURES | EPILOGUE)},
     {"conv_level_13_24", convolve, ON(LEVEL(0.25), 13, 24, PLAIN)},
     {"conv_alone_13_24", convolve, ON(CORNERS, 13, 24, ALONE)},
+    {"conv_level_40_48_norm", convolve, ON(LEVEL(0.25), 40, 48, EPILOGUE)},
+    {"conv_nodes_64_64_norm", convolve, ON(NODES(2), 64, 64, EPILOGUE)},
     {"conv_nodes_20_32", convolve, ON(NODES(2), 20, 32, PLAIN)},
     {"conv_nodes_32_32_norm", convolve, ON(NODES(1), 32, 32, EPILOGUE)},
     {"conv_cells_13_24", convolve, ON(CELLS(1), 13, 24, PLAIN)},

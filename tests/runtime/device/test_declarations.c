@@ -13,8 +13,13 @@
 #include <nvtx3/nvToolsExt.h>
 #endif
 
+#if __has_include(<cusparse.h>)
+#include <cusparse.h>
+#endif
+
 #include "codegen/nvrtc_api.h"
 #include "runtime/device/cudnn_api.h"
+#include "runtime/device/cusparse_api.h"
 #include "runtime/device/nvtx.h"
 #include "tests/support/devices.h"
 
@@ -27,7 +32,7 @@
 
 static void cuda_matches_its_header(void **state) {
     (void)state;
-#if CUDA_VERSION >= 12000
+#if CUDA_VERSION >= 12030
     CHECK_FIELD(function, func);
     CHECK_FIELD(grid, gridDimX);
     CHECK_FIELD(block, blockDimX);
@@ -37,10 +42,14 @@ static void cuda_matches_its_header(void **state) {
     CHECK_FIELD(kernel, kern);
     CHECK_FIELD(context, ctx);
     assert_int_equal(sizeof(FncKernelNode), sizeof(CUDA_KERNEL_NODE_PARAMS_v2));
+    assert_int_equal(sizeof(FncEdgeData), sizeof(CUgraphEdgeData));
+    assert_int_equal(offsetof(FncEdgeData, type), offsetof(CUgraphEdgeData, type));
+    assert_int_equal(CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC, 1);
     assert_int_equal(sizeof(FncTensorMap), sizeof(CUtensorMap));
     assert_true(_Alignof(FncTensorMap) % _Alignof(CUtensorMap) == 0);
 #define FncKernelNode CUDA_KERNEL_NODE_PARAMS_v2
 #define FncTensorMap CUtensorMap
+#define FncEdgeData CUgraphEdgeData
     FNC_CUDA_CONSTANTS(CHECK_CONSTANT)
     FNC_CUDA_FUNCTIONS(CHECK_FUNCTION)
 #else
@@ -76,6 +85,16 @@ static void nvtx_matches_its_header(void **state) {
 #endif
 }
 
+static void cusparse_matches_its_header(void **state) {
+    (void)state;
+#if CUSPARSE_VERSION >= 12000
+    FNC_CUSPARSE_CONSTANTS(CHECK_CONSTANT)
+    FNC_CUSPARSE_FUNCTIONS(CHECK_FUNCTION)
+#else
+    skip();
+#endif
+}
+
 /* A header's macros may rename a function, so only the library can tell that a symbol exists. The
  * toolkit's stub stands in for the driver. */
 static void the_driver_has_every_symbol(void **state) {
@@ -91,8 +110,11 @@ static void the_driver_has_every_symbol(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(cuda_matches_its_header),     cmocka_unit_test(nvrtc_matches_its_header),
-        cmocka_unit_test(cudnn_matches_its_header),    cmocka_unit_test(nvtx_matches_its_header),
+        cmocka_unit_test(cuda_matches_its_header),
+        cmocka_unit_test(nvrtc_matches_its_header),
+        cmocka_unit_test(cudnn_matches_its_header),
+        cmocka_unit_test(nvtx_matches_its_header),
+        cmocka_unit_test(cusparse_matches_its_header),
         cmocka_unit_test(the_driver_has_every_symbol),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

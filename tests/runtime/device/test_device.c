@@ -22,14 +22,14 @@ static const char *const sources[] = {
     "    for (int i = 0; i < 64; i++) args->out[64 * block + i] = far[i] + args->b[64 * block + "
     "i];\n"
     "}\n",
-    [FNC_CUDA] =
-        ARGS_SOURCE "extern \"C\" __global__ void kernel(const __grid_constant__ Args args) {\n"
-                    "    extern __shared__ float scratch[];\n"
-                    "    volatile float *far = scratch + 20 * 1024 - 64;\n"
-                    "    int i = 64 * blockIdx.x + threadIdx.x;\n"
-                    "    far[threadIdx.x] = args.scale * args.a[i];\n"
-                    "    args.out[i] = far[threadIdx.x] + args.b[i];\n"
-                    "}\n",
+    [FNC_CUDA] = ARGS_SOURCE "#include \"kernels/portable.h\"\n"
+                             "KERNEL(Args) {\n"
+                             "    extern __shared__ float scratch[];\n"
+                             "    volatile float *far = scratch + 20 * 1024 - 64;\n"
+                             "    int i = 64 * blockIdx.x + threadIdx.x;\n"
+                             "    far[threadIdx.x] = args.scale * args.a[i];\n"
+                             "    args.out[i] = far[threadIdx.x] + args.b[i];\n"
+                             "}\n",
 };
 
 static FncDevice *open_device(void **state) {
@@ -99,7 +99,7 @@ static void a_replay_keeps_order_and_takes_updates(void **state) {
     float *right = ramp(device, 0), *out = ramp(device, 0);
     Args args[] = {
         {top, in, in, 1}, {left, top, in, 2}, {right, top, in, 3}, {out, left, right, 10}};
-    static const int after_top[] = {0}, after_both[] = {1, 2, 1};
+    static const int after_top[] = {0}, after_both[] = {1, 2};
     FncLaunch launches[4];
     for (int i = 0; i < 4; i++) {
         launches[i] = launch_of(device, &args[i]);
