@@ -6,7 +6,8 @@
 #include <stdlib.h>
 
 bool fnc_is_yaml_path(const char *path) {
-    return fnc_ends_with(path, ".yaml") || fnc_ends_with(path, ".yml");
+    const char *dot = strrchr(path, '.');
+    return dot && (!strcasecmp(dot, ".yaml") || !strcasecmp(dot, ".yml"));
 }
 
 bool fnc_is_model_path(const char *path) {

@@ -78,6 +78,12 @@ static void compile_then_run_needs_no_arguments(void **state) {
     assert_near(number_at(s, last, "rate"), 0.03 * 0.02, 1e-12);
 }
 
+static void a_model_may_end_in_capitals(void **state) {
+    Scratch *s = *state;
+    write_text(s, "MODEL.YAML", "include: " TINY);
+    assert_says(fnc(s, 0, "inspect", "MODEL.YAML").out, "air.T");
+}
+
 static void compile_prints_programs(void **state) {
     Scratch *s = *state;
     assert_says(fnc(s, 0, "compile", tiny, "--emit", "ir").out, "\"parameter.hidden.conv.weight\"");
@@ -235,6 +241,7 @@ int main(void) {
         SCRATCH_TEST(bad_usage_exits_with_2),
         SCRATCH_TEST(a_bad_model_exits_with_1_and_writes_nothing),
         SCRATCH_TEST(compile_then_run_needs_no_arguments),
+        SCRATCH_TEST(a_model_may_end_in_capitals),
         SCRATCH_TEST(compile_prints_programs),
         SCRATCH_TEST(prepared_data_trains_as_its_run_does),
         SCRATCH_TEST(bench_and_inspect_have_their_keys),
