@@ -12,6 +12,7 @@ typedef struct {
     int cells[3];
     double h;
     bool stretched;
+    FNC_LIST(int) neighbours; /* the meshes that touch or overlap it, from 0 and ascending */
 } FncMesh;
 
 typedef struct {

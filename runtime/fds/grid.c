@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { SOLID = 1, REMOVABLE = 2, WALLED = 4 };
+enum { SOLID = 1, REMOVABLE = 2, WALLED = 4, BY_PIECE = 8 };
 
 /* Walls are found a slab of the mesh at a time, which bounds the memory for `behind`. */
 enum { MOST_SLAB_CELLS = 1 << 18 };
@@ -73,6 +73,7 @@ static void mark_pieces(const Search *search) {
             FNC_EACH_CELL(cell, layer) {
                 FncPiece **holder = behind(search, cell, side);
                 if (!*holder || piece->obstruction->overlays) *holder = piece;
+                *flags_of(search->grid, cell) |= BY_PIECE;
             }
         }
     }
@@ -127,6 +128,17 @@ static void visit_side(const Search *search, const int cell[3], int side) {
     FNC_PUSH(search->deck->arena, grid->walls, wall);
 }
 
+/* Leaves `behind` empty for the next slab. */
+static void visit_cell(const Search *search, const int cell[3]) {
+    bool near = *flags_of(search->grid, cell) & BY_PIECE;
+    for (int axis = 0; axis < 3; axis++)
+        near |= cell[axis] == 0 || cell[axis] == search->grid->mesh->cells[axis] - 1;
+    for (int side = 0; near && side < 6; side++) {
+        visit_side(search, cell, side);
+        *behind(search, cell, side) = NULL;
+    }
+}
+
 static void find_walls(const FncDeck *deck, FncGrid *grid) {
     FncArena scratch = {0};
     const int *cells = grid->mesh->cells;
@@ -137,10 +149,8 @@ static void find_walls(const FncDeck *deck, FncGrid *grid) {
     for (int z = 0; z < cells[2]; z += layers) {
         search.slab.low[2] = z;
         search.slab.high[2] = FNC_MIN(z + layers, cells[2]);
-        memset((void *)search.behind, 0, (size_t)(6 * plane * layers) * sizeof(FncPiece *));
         mark_pieces(&search);
-        FNC_EACH_CELL(cell, search.slab)
-            for (int side = 0; side < 6; side++) visit_side(&search, cell, side);
+        FNC_EACH_CELL(cell, search.slab) visit_cell(&search, cell);
     }
     fnc_arena_free(&scratch);
 }
@@ -156,28 +166,14 @@ static void fill_solids(const FncDeck *deck, FncGrid *grid) {
     }
 }
 
-static void find_neighbours(const FncDeck *deck, FncGrid *grids) {
-    FncArena scratch = {0};
-    int count = deck->meshes.count, *found = FNC_NEW(&scratch, int, count);
-    FncBox *boxes = FNC_NEW(&scratch, FncBox, count);
-    for (int m = 0; m < count; m++) boxes[m] = deck->meshes.at[m].box;
-    FncBoxIndex index = fnc_box_index(&scratch, boxes, count);
-    for (int m = 0; m < count; m++) {
-        FncBox reach = fnc_box_grown(boxes[m], deck->meshes.at[m].h / 2);
-        int near = fnc_box_search(&index, &reach, found);
-        for (int i = 0; i < near; i++)
-            if (found[i] != m) FNC_PUSH(deck->arena, grids[m].neighbours, &grids[found[i]]);
-    }
-    fnc_arena_free(&scratch);
-}
-
 FncGrid *fnc_grids_new(const FncDeck *deck) {
     FncGrid *grids = FNC_NEW(deck->arena, FncGrid, deck->meshes.count);
     for (int m = 0; m < deck->meshes.count; m++) {
         grids[m].mesh = &deck->meshes.at[m];
         fill_solids(deck, &grids[m]);
+        FNC_EACH(other, grids[m].mesh->neighbours)
+            FNC_PUSH(deck->arena, grids[m].neighbours, &grids[*other]);
     }
-    find_neighbours(deck, grids);
     for (int m = 0; m < deck->meshes.count; m++) find_walls(deck, &grids[m]);
     return grids;
 }

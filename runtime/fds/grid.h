@@ -20,7 +20,7 @@ struct FncGrid {
     const FncMesh *mesh;
     FncSnapped snapped;
     uint8_t *flags;                       /* by cell */
-    FNC_LIST(const FncGrid *) neighbours; /* those that touch or overlap it, in deck order */
+    FNC_LIST(const FncGrid *) neighbours; /* as its mesh has them */
     FNC_LIST(FncWall) walls;
     bool stored[6]; /* FDS up to 6.9 writes a patch over that whole side */
 

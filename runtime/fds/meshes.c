@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { MOST_CELLS_ALONG = 1 << 16 };
+enum { MOST_CELLS_ALONG = 1 << 16, MOST_NEIGHBOURS = 1 << 19 };
 static const double same_size = 1e-6; /* relative */
 
 bool fnc_is_cubic(const FncMesh *mesh) {
@@ -88,11 +88,35 @@ static void check_meshes(FncDeck *deck) {
     }
 }
 
+/* The limit is over all meshes, and has room for the most that can merely touch. */
+static void find_neighbours(FncDeck *deck) {
+    FncArena scratch = {0};
+    int count = deck->meshes.count, total = 0, *found = FNC_NEW(&scratch, int, count);
+    FncBox *boxes = FNC_NEW(&scratch, FncBox, count);
+    for (int m = 0; m < count; m++) boxes[m] = deck->meshes.at[m].box;
+    FncBoxIndex index = fnc_box_index(&scratch, boxes, count);
+    for (int m = 0; m < count && total <= MOST_NEIGHBOURS; m++) {
+        FncMesh *mesh = &deck->meshes.at[m];
+        FncBox reach = fnc_box_grown(mesh->box, mesh->h / 2);
+        int near = fnc_box_search(&index, &reach, found);
+        for (int i = 0; i < near; i++)
+            if (found[i] != m) FNC_PUSH(deck->arena, mesh->neighbours, found[i]);
+        if ((total += near) > MOST_NEIGHBOURS)
+            fnc_blame(
+                &deck->refusal, mesh->record,
+                "too many meshes lie on each other: mesh %d meets %d; check the steps of its MULT",
+                m + 1, near - 1);
+    }
+    fnc_arena_free(&scratch);
+}
+
 void fnc_read_meshes(FncDeck *deck) {
     FncDeckRecords records = fnc_records(&deck->namelist, "MESH");
     FNC_EACH(record, records) {
         FncBoxes boxes = fnc_read_boxes(deck, record, deck->meshes.count, FNC_MOST_MESHES);
         FNC_EACH(box, boxes) add_mesh(deck, record, *box);
     }
-    if (!deck->namelist.fault->text[0]) check_meshes(deck);
+    if (deck->namelist.fault->text[0]) return;
+    check_meshes(deck);
+    find_neighbours(deck);
 }

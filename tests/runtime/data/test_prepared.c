@@ -126,14 +126,24 @@ static void assert_leaves_nothing(Scratch *s, FncRun *run, FncPrepareOptions opt
     assert_int_equal(glob(in_scratch(s, "out*"), 0, NULL, &found), GLOB_NOMATCH);
 }
 
+static bool two_frames_only(void *context, int done, int total) {
+    (void)context, (void)total;
+    return done < 2;
+}
+
 static void a_failure_leaves_no_file(void **state) {
     Scratch *s = *state;
     FncRun *run = open_run(s, write_run(s), WITH_STRIP);
     assert_leaves_nothing(s, run, (FncPrepareOptions){.first_frame = 5}, "has frames 0 to 4");
     assert_leaves_nothing(s, run, (FncPrepareOptions){.frames = 6}, "not 0 to 5");
+    assert_leaves_nothing(s, run, (FncPrepareOptions){.progress = two_frames_only}, "interrupted");
     assert_leaves_nothing(s, run, (FncPrepareOptions){.tolerance = 1}, "tolerance must be");
     assert_leaves_nothing(s, open_run(s, in_scratch(s, "fake.fds"), WITH_STRIP),
                           (FncPrepareOptions){0}, "a deck has no frames");
+    FILE *slice = fopen(in_scratch(s, "fake_2.sf"), "r+be");
+    assert_false(fseek(slice, 146 + 2 * (20 + 4 * 21 * 9 * 9), SEEK_SET)); /* frame 2 */
+    assert_false(fputc(9, slice) < 0 || fclose(slice));
+    assert_leaves_nothing(s, run, (FncPrepareOptions){0}, "fake_2.sf: damaged at byte 13794");
     assert_false(truncate(in_scratch(s, "fake_2.sf"), 20000));
     assert_leaves_nothing(s, run, (FncPrepareOptions){0}, "fake_2.sf: the file is cut in frame 4");
 }

@@ -144,6 +144,7 @@ static void refusals_name_the_record_and_the_reason(void **state) {
         {"&MESH IJK=3*2000, XB=8,2008,0,2000,0,2000 /", "takes the scene past"},
         {"&MESH MULT_ID='m' /\n&MULT ID='m', I_UPPER=999, J_UPPER=999, K_UPPER=999 /",
          "1000000000 copies"},
+        {"&MESH MULT_ID='m' /\n&MULT ID='m', N_UPPER=9999 /", "too many meshes lie on each other"},
         {"&TRNZ CC=1, PC=2 /", "a.fds:1:1: &MESH: mesh 1 is stretched"},
         {"&GEOM ID='g' /", "&GEOM 'g': solids that are not boxes"},
         {"&OBST XB=0,1,0,1 /", "XB needs six numbers"},
