@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <limits.h>
-#include <malloc.h>
 #include <math.h>
 #include <omp.h>
 #include <signal.h>
@@ -106,7 +105,7 @@ static void prepare_one(const Cli *cli, Task *task, bool alone) {
 }
 
 /* Workers are processes, because HDF5 serves one thread at a time. */
-static bool start_worker(const Cli *cli, Task *task, int threads) {
+static bool start_worker(const Cli *cli, Task *task) {
     pid_t worker = fork();
     if (worker < 0)
         return fnc_fail(&task->err, "%s: cannot start a worker: %s", task->input, strerror(errno));
@@ -115,7 +114,6 @@ static bool start_worker(const Cli *cli, Task *task, int threads) {
         return true;
     }
     prctl(PR_SET_PDEATHSIG, SIGTERM);
-    omp_set_num_threads(threads);
     prepare_one(cli, task, false);
     _exit(0);
 }
@@ -130,12 +128,11 @@ static void wait_for_worker(Task *tasks, int count) {
 }
 
 static void prepare_all(const Cli *cli, Task *tasks, int count) {
-    int cores = omp_get_max_threads();
-    int jobs = FNC_MIN(cli->args.jobs > 0 ? (int)cli->args.jobs : cores, count), busy = 0;
+    int jobs = cli->args.jobs > 0 ? (int)cli->args.jobs : omp_get_num_procs(), busy = 0;
     Progress progress = start_progress("run", count);
     for (int next = 0; next < count || busy;) {
         if (next < count && busy < jobs) {
-            busy += start_worker(cli, &tasks[next++], FNC_MAX(cores / jobs, 1));
+            busy += start_worker(cli, &tasks[next++]);
             continue;
         }
         wait_for_worker(tasks, count);
@@ -183,9 +180,6 @@ static bool prep(Cli *cli) {
     FncNames outputs = {0};
     FNC_EACH(input, cli->args.files) FNC_PUSH(cli->arena, outputs, output_for(cli, *input));
     FNC_TRY(check_outputs(cli, outputs));
-    /* HDF5 allocates each chunk anew. Kept memory spares the page faults, half of all the time. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
-    mallopt(M_TRIM_THRESHOLD, 128 << 20);
     size_t bytes = (size_t)outputs.count * sizeof(Task);
     Task *tasks = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (tasks == MAP_FAILED) return fnc_fail(cli->err, "out of memory");

@@ -176,6 +176,41 @@ void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, const voi
     move_frame(h5, dataset, frame, type, values, NULL);
 }
 
+/* HDF5's Fletcher-32 of big-endian 16-bit words. Its own loop is not vectorised, and took a third
+ * of prep's time. Sums modulo 65535 survive a swap of bytes, so that is left to the end. */
+void fnc_h5_seal(float *values, int64_t count) {
+    enum { BLOCK = 256, MODULUS = 65535 }; /* a block's weighted sum fits 32 bits */
+    typedef uint16_t __attribute__((may_alias)) Word;
+    const Word *words = (const Word *)values;
+    uint64_t sums[2] = {0};
+    for (int64_t left = 2 * count; left > 0; left -= BLOCK, words += BLOCK) {
+        int length = (int)FNC_MIN(left, BLOCK);
+        uint32_t plain = 0, weighted = 0;
+#pragma omp simd reduction(+ : plain, weighted)
+        for (int i = 0; i < length; i++) {
+            plain += words[i];
+            weighted += (uint32_t)words[i] * (uint16_t)(length - i);
+        }
+        sums[1] = (sums[1] + (uint64_t)length * sums[0] + weighted) % MODULUS;
+        sums[0] += plain;
+    }
+    /* Only data that is all zeros gives 0; any other multiple of the modulus gives the modulus. */
+    uint16_t checksum[2] = {0};
+    for (int i = 0; i < 2 && sums[0]; i++)
+        checksum[i] = __builtin_bswap16((uint16_t)((sums[i] + MODULUS - 1) % MODULUS + 1));
+    memcpy(values + count, checksum, sizeof checksum);
+}
+
+void fnc_h5_put_sealed_frame(FncH5 *h5, hid_t dataset, int frame, const float *values,
+                             int64_t count) {
+    hsize_t start[FNC_H5_RANK] = {(hsize_t)frame};
+    if (h5->failed || !count) return;
+    check(h5,
+          H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, start, (size_t)(count + 1) * sizeof *values,
+                         values),
+          "a frame");
+}
+
 void fnc_h5_start_saving(FncH5 *h5) {
     void *descriptor = NULL;
     if (!h5->failed && H5Fget_vfd_handle(h5->file, H5P_DEFAULT, &descriptor) >= 0)

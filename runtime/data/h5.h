@@ -40,6 +40,11 @@ void fnc_h5_put_group(FncH5 *h5, const char *path);
 /* A dataset with a checksummed chunk for each index of its first dimension. */
 hid_t fnc_h5_new_frames(FncH5 *h5, const char *path, hid_t type, FncShape shape, bool compress);
 void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, const void *values);
+/* The quick way for a dataset of floats that is not compressed. Sealing, which any thread may do,
+ * appends the checksum, so `values` needs room for one more. */
+void fnc_h5_seal(float *values, int64_t count);
+void fnc_h5_put_sealed_frame(FncH5 *h5, hid_t dataset, int frame, const float *values,
+                             int64_t count);
 /* Has the disk begin on what is written so far, so that the sync at the end is short. */
 void fnc_h5_start_saving(FncH5 *h5);
 

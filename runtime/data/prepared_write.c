@@ -5,14 +5,13 @@
 #include "runtime/data/fingerprint.h"
 #include "runtime/data/format.h"
 
-#include <omp.h>
+#include <pthread.h>
 #include <unistd.h>
 
 static const double least_tolerance = 5e-4; /* 16 bits then still reach 1e13 times the scale */
 static const double most_tolerance = 0.1;
 
 typedef struct {
-    const FncQuantity *quantity;
     hid_t dataset;
     bool compact;
     FncCoding coding;
@@ -83,7 +82,7 @@ static void put_heading(FncH5 *h5, const FncRun *run, FncPrepareOptions options)
 
 static Field new_field(FncH5 *h5, const FncRun *run, const FncQuantity *quantity,
                        FncPrepareOptions options) {
-    Field field = {.quantity = quantity};
+    Field field = {0};
     field.compact = options.compact && !quantity->on_faces &&
                     fnc_choose_coding(quantity->units, options.tolerance, &field.coding);
     const char *path =
@@ -101,71 +100,90 @@ static Field new_field(FncH5 *h5, const FncRun *run, const FncQuantity *quantity
     return field;
 }
 
-/* One frame of one field, on its way from the run to the file. */
+/* One frame on its way from the run to the file. */
 typedef struct {
-    const Field *field;
-    int frame; /* in the file */
-    float *values;
-    int16_t *codes;
-} Chunk;
-
-static bool read_chunk(FncRun *run, const Chunk *chunk, int first_frame, FncError *err) {
-    const FncQuantity *quantity = chunk->field->quantity;
-    int frame = first_frame + chunk->frame;
-    FNC_TRY(fnc_run_read(run, quantity->name, fnc_space_of(quantity), frame, chunk->values, err));
-    return !chunk->field->compact ||
-           fnc_encode(chunk->field->coding, chunk->values, fnc_run_rows(run, false),
-                      chunk->codes) ||
-           fnc_fail(err, "%s: '%s' in frame %d is too large for the compact form", run->path,
-                    quantity->name, frame);
-}
-
-static void write_chunk(FncH5 *h5, const Chunk *chunk) {
-    if (chunk->field->compact)
-        fnc_h5_put_frame(h5, chunk->field->dataset, chunk->frame, H5T_NATIVE_INT16, chunk->codes);
-    else
-        fnc_h5_put_frame(h5, chunk->field->dataset, chunk->frame, H5T_NATIVE_FLOAT, chunk->values);
-}
-
-/* Reads `next` while it writes `ready`; either may be NULL. HDF5 stays with the calling thread. */
-static void move_chunks(FncH5 *h5, FncRun *run, const Chunk *ready, const Chunk *next,
-                        int first_frame) {
+    FncRun *run;
+    const Field *fields;
+    const FncPrepareOptions *options;
+    int number;     /* in the file */
+    float **values; /* by field */
+    int16_t **codes;
+    bool good;
     FncError err;
-    bool good = true;
-#pragma omp parallel num_threads(run->deck ? FNC_MIN(omp_get_max_threads(), 2) : 1)
-    {
-        int thread = omp_get_thread_num();
-        if (ready && thread == 0) write_chunk(h5, ready);
-        if (next && thread == omp_get_num_threads() - 1)
-            good = read_chunk(run, next, first_frame, &err);
+} Frame;
+
+static Frame new_frame(FncArena *arena, FncRun *run, const Field *fields,
+                       const FncPrepareOptions *options) {
+    Frame frame = {run, fields, options, .values = FNC_NEW(arena, float *, run->fields.count),
+                   .codes = FNC_NEW(arena, int16_t *, run->fields.count)};
+    for (int f = 0; f < run->fields.count; f++) {
+        int64_t rows = fnc_run_rows(run, run->fields.at[f].on_faces);
+        frame.values[f] = FNC_NEW(arena, float, rows + 1);
+        if (fields[f].compact) frame.codes[f] = FNC_NEW(arena, int16_t, rows);
     }
-    if (good || h5->failed) return;
-    *h5->err = err;
-    h5->failed = true;
+    return frame;
 }
 
+static bool read_field(Frame *frame, int f) {
+    const FncQuantity *quantity = &frame->run->fields.at[f];
+    int64_t rows = fnc_run_rows(frame->run, quantity->on_faces);
+    int stored = frame->options->first_frame + frame->number;
+    FNC_TRY(fnc_run_read(frame->run, quantity->name, fnc_space_of(quantity), stored,
+                         frame->values[f], &frame->err));
+    if (!frame->options->compact) fnc_h5_seal(frame->values[f], rows);
+    return !frame->codes[f] ||
+           fnc_encode(frame->fields[f].coding, frame->values[f], rows, frame->codes[f]) ||
+           fnc_fail(&frame->err, "%s: '%s' in frame %d is too large for the compact form",
+                    frame->run->path, quantity->name, stored);
+}
+
+static void *read_frame(void *context) {
+    Frame *frame = context;
+    frame->good = true;
+    for (int f = 0; f < frame->run->fields.count && frame->good; f++)
+        frame->good = read_field(frame, f);
+    return NULL;
+}
+
+static void write_frame(FncH5 *h5, const Frame *frame) {
+    if (!frame->good && !h5->failed) *h5->err = frame->err;
+    h5->failed |= !frame->good;
+    for (int f = 0; f < frame->run->fields.count; f++) {
+        hid_t dataset = frame->fields[f].dataset;
+        if (frame->codes[f])
+            fnc_h5_put_frame(h5, dataset, frame->number, H5T_NATIVE_INT16, frame->codes[f]);
+        else if (frame->options->compact)
+            fnc_h5_put_frame(h5, dataset, frame->number, H5T_NATIVE_FLOAT, frame->values[f]);
+        else
+            fnc_h5_put_sealed_frame(h5, dataset, frame->number, frame->values[f],
+                                    fnc_run_rows(frame->run, frame->run->fields.at[f].on_faces));
+    }
+    fnc_h5_start_saving(h5);
+}
+
+/* A frame is read while the one before is written, unless both need HDF5, which serves one thread
+ * at a time. OpenMP's threads would spin between frames, which is ruinous on a busy machine. */
 static void put_fields(FncH5 *h5, FncRun *run, FncPrepareOptions options) {
-    int64_t rows = FNC_MAX(fnc_run_rows(run, false), fnc_run_rows(run, true));
-    Chunk chunks[2], *ready = NULL;
-    for (int i = 0; i < 2; i++)
-        chunks[i] = (Chunk){.values = FNC_NEW(h5->arena, float, rows),
-                            .codes = FNC_NEW(h5->arena, int16_t, rows)};
     Field *fields = FNC_NEW(h5->arena, Field, run->fields.count);
     for (int f = 0; f < run->fields.count; f++)
         fields[f] = new_field(h5, run, &run->fields.at[f], options);
-    for (int frame = 0; frame < options.frames && !h5->failed; frame++) {
-        for (int f = 0; f < run->fields.count && !h5->failed; f++) {
-            Chunk *next = &chunks[ready == chunks];
-            next->field = &fields[f];
-            next->frame = frame;
-            move_chunks(h5, run, ready, next, options.first_frame);
-            ready = next;
-        }
-        fnc_h5_start_saving(h5);
-        if (options.progress && !options.progress(options.context, frame + 1, options.frames))
+    Frame frames[] = {new_frame(h5->arena, run, fields, &options),
+                      new_frame(h5->arena, run, fields, &options)};
+    read_frame(frames);
+    for (int number = 0; number < options.frames && !h5->failed; number++) {
+        Frame *next = &frames[(number + 1) % 2];
+        next->number = number + 1;
+        pthread_t reader;
+        bool more = next->number < options.frames;
+        bool beside = more && run->deck && !pthread_create(&reader, NULL, read_frame, next);
+        write_frame(h5, &frames[number % 2]);
+        if (beside)
+            pthread_join(reader, NULL);
+        else if (more)
+            read_frame(next);
+        if (options.progress && !options.progress(options.context, number + 1, options.frames))
             fnc_h5_fail(h5, "interrupted");
     }
-    move_chunks(h5, run, ready, NULL, options.first_frame);
 }
 
 static bool settle_options(const FncRun *run, FncPrepareOptions *options, FncError *err) {

@@ -1,4 +1,5 @@
 #include "runtime/data/compact.h"
+#include "runtime/data/h5.h"
 #include "runtime/data/prepared.h"
 #include "tests/runtime/fds/any_run.h"
 
@@ -100,6 +101,33 @@ static void codes_keep_the_bound_at_every_size(void **state) {
     assert_true(fnc_choose_coding("C", 5e-4, &coding));
     assert_false(fnc_encode(coding, (float[]){1e30F}, 1, codes));
     assert_false(fnc_choose_coding("furlongs", 0.01, &coding));
+}
+
+static void hdf5_accepts_our_checksums(void **state) {
+    enum { MOST = 700, FRAMES = 4 };
+    Scratch *s = *state;
+    FncError err = {0};
+    FncH5 h5 = {&s->arena, "a.h5", &err, .writing = true};
+    fnc_h5_open(&h5, in_scratch(s, "a.h5"));
+    for (int count = 1; count < MOST; count += 21) {
+        hid_t dataset = fnc_h5_new_frames(&h5, fnc_format(&s->arena, "/%d", count),
+                                          H5T_NATIVE_FLOAT, FNC_SHAPE(FRAMES, count), false);
+        /* Zeros; ones, whose sums are multiples of the modulus; and random bits. */
+        for (int frame = 0; frame < FRAMES; frame++) {
+            float values[MOST], back[MOST];
+            for (int i = 0; i < count; i++) {
+                uint32_t bits = frame < 2 ? -(uint32_t)frame
+                                          : (uint32_t)fnc_random_bits((uint64_t)frame, (uint64_t)i);
+                memcpy(&values[i], &bits, sizeof bits);
+            }
+            fnc_h5_seal(values, count);
+            fnc_h5_put_sealed_frame(&h5, dataset, frame, values, count);
+            fnc_h5_get_frame(&h5, dataset, frame, H5T_NATIVE_FLOAT, back);
+            assert_string_equal(err.text, "");
+            assert_memory_equal(values, back, (size_t)count * sizeof *back);
+        }
+    }
+    fnc_h5_close(&h5);
 }
 
 static char *bytes_of(Scratch *s, const char *path, size_t *size) {
@@ -251,6 +279,7 @@ int main(void) {
         SCRATCH_TEST(trims_and_closed_sides_are_kept),
         SCRATCH_TEST(a_compact_file_keeps_its_bound_and_its_faces),
         SCRATCH_TEST(codes_keep_the_bound_at_every_size),
+        SCRATCH_TEST(hdf5_accepts_our_checksums),
         SCRATCH_TEST(one_run_gives_the_same_bytes_later),
         SCRATCH_TEST(a_failure_leaves_no_file),
         SCRATCH_TEST(damage_is_named_or_harmless),
