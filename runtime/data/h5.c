@@ -214,7 +214,7 @@ void fnc_h5_put_sealed_frame(FncH5 *h5, hid_t dataset, int frame, const float *v
 void fnc_h5_start_saving(FncH5 *h5) {
     void *descriptor = NULL;
     if (!h5->failed && H5Fget_vfd_handle(h5->file, H5P_DEFAULT, &descriptor) >= 0)
-        sync_file_range(*(int *)descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
+        posix_fadvise(*(int *)descriptor, 0, 0, POSIX_FADV_DONTNEED);
 }
 
 void fnc_h5_get_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, void *values) {

@@ -45,7 +45,8 @@ void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, const voi
 void fnc_h5_seal(float *values, int64_t count);
 void fnc_h5_put_sealed_frame(FncH5 *h5, hid_t dataset, int frame, const float *values,
                              int64_t count);
-/* Has the disk begin on what is written so far, so that the sync at the end is short. */
+/* Has the disk begin on what is written so far, so that the sync at the end is short, and lets go
+ * of the pages that are saved, so that a long run does not push its own input out of the cache. */
 void fnc_h5_start_saving(FncH5 *h5);
 
 /* Reading. Results are in the arena, and have the shape asked for even after a failure: zeros. */

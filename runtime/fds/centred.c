@@ -18,8 +18,9 @@ static bool value_across(const FncDeckLayout *layout, const FncGrid *grid, float
         facing.high[axis] =
             fnc_position(other->mesh, axis, fnc_metres_at(grid, axis, cell[axis] + 0.99));
     }
-    facing.low[side / 2] = beyond[side / 2];
-    facing.high[side / 2] = beyond[side / 2] + 1;
+    int normal = side / 2;
+    facing.low[normal] = beyond[normal];
+    facing.high[normal] = beyond[normal] + 1;
     FncRange cells = fnc_range_common(fnc_range_over(facing), fnc_mesh_range(other->mesh));
     double sum = 0;
     FNC_EACH_CELL(each, cells) {

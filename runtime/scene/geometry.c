@@ -17,9 +17,10 @@ static bool check_block(const FncBlock *block, int number, FncError *err) {
                         "block %d needs a finite origin, a positive cell size and 1 to %d cells on "
                         "each axis",
                         number, FNC_CELLS);
-    for (int side = 0; side < 6; side++)
-        if (!(block->trim[side] >= 0 && block->trim[side] < 1 &&
-              block->trim[side] + block->trim[side ^ 1] < block->cells[side / 2]))
+    const double *trim = block->trim;
+    for (int axis = 0; axis < 3; axis++, trim += 2)
+        if (!(trim[0] >= 0 && trim[0] < 1 && trim[1] >= 0 && trim[1] < 1 &&
+              trim[0] + trim[1] < block->cells[axis]))
             return fnc_fail(err, "block %d needs trims from 0 to below 1 that leave some of it",
                             number);
     /* Sizes that differ by rounding alone are one size. */
