@@ -6,6 +6,8 @@
 #include <math.h>
 #include <sys/stat.h>
 
+#define REQUEST "FDS writes it with\n"
+
 static bool starts_as_hdf5(const char *path) {
     static const char signature[] = "\x89HDF";
     char start[sizeof signature] = {0};
@@ -71,8 +73,8 @@ static bool read_field(FncRun *run, const char *name, bool on_faces, int frame, 
     int field = fnc_find_quantity(run->fields, name, on_faces);
     if (field >= 0) return run->read_field(run->store, field, frame, values, err);
     FncArena arena = {0};
-    fnc_set_error(err, (FncLoc){.file = run->path}, "has no '%s' on %s%s. FDS writes it with\n%s",
-                  name, on_faces ? "faces" : "corners", suggest_field(run, &arena, name, on_faces),
+    fnc_set_error(err, (FncLoc){.file = run->path}, "has no '%s' on %s%s. " REQUEST "%s", name,
+                  on_faces ? "faces" : "corners", suggest_field(run, &arena, name, on_faces),
                   fnc_quantity_request(&arena, name, on_faces, &run->geometry));
     fnc_arena_free(&arena);
     return false;
@@ -163,4 +165,27 @@ bool fnc_run_read(FncRun *run, const char *name, FncSpace space, int frame, floa
     return all_finite(values, fnc_is_one(space) ? 1 : fnc_run_rows(run, on_faces)) ||
            fnc_fail(err, "%s: '%s' is not finite in frame %d (%g s)", run->path, name, frame,
                     run->times[frame]);
+}
+
+static void add_request(const FncRun *run, const char *name, bool on_faces, FncError *err) {
+    enum { ROOM_FOR_CALLER = 200 };
+    if (fnc_find_quantity(run->fields, name, on_faces) >= 0) return;
+    FncArena arena = {0};
+    const char *line = fnc_quantity_request(&arena, name, on_faces, &run->geometry);
+    if (strlen(err->text) + strlen(line) + ROOM_FOR_CALLER > sizeof err->text) line = "and more";
+    if (!strstr(err->text, line)) fnc_set_error(err, (FncLoc){0}, "%s\n%s", err->text, line);
+    fnc_arena_free(&arena);
+}
+
+void fnc_run_request_too(const FncRun *run, const char *name, FncSpace space, FncError *err) {
+    bool on_faces = space.kind == FNC_SPACE_FACES;
+    if (!strstr(err->text, REQUEST) || fnc_is_one(space) || !fnc_run_rows(run, on_faces)) return;
+    FNC_EACH(source, run->sources)
+        if (fnc_same(source->name, name)) return;
+    FNC_EACH(alias, run->aliases) {
+        if (!fnc_same(alias->name, name)) continue;
+        FNC_EACH(term, alias->terms) add_request(run, *term, false, err);
+        return;
+    }
+    add_request(run, name, on_faces, err);
 }

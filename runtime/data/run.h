@@ -29,3 +29,7 @@ FncNames fnc_run_notes(const FncRun *run);
  * Read from one thread at a time. */
 bool fnc_run_read(FncRun *run, const char *name, FncSpace space, int frame, float *values,
                   FncError *err);
+
+/* To an error that asks for a line in the deck, adds the lines that `name` needs too, as far as
+ * there is room. FDS takes hours, so its user should learn of them all at once. */
+void fnc_run_request_too(const FncRun *run, const char *name, FncSpace space, FncError *err);
