@@ -24,10 +24,14 @@ bool fnc_encoder_start(FncEncoder *encoder, FncCase *c, FncHolding *holding, Fnc
 }
 
 bool fnc_encoder_read(FncEncoder *encoder, FncRun *run, int frame, FncError *err) {
-    FNC_EACH(part, encoder->data.parts)
-        if (!fnc_run_read(run, part->name, part->node->type.rows, frame,
-                          encoder->host + part->offset, err))
-            return frame == 0 && fnc_fail_with_reader(part->node, err);
+    FNC_EACH(part, encoder->data.parts) {
+        if (fnc_run_read(run, part->name, part->node->type.rows, frame,
+                         encoder->host + part->offset, err))
+            continue;
+        FNC_EACH(other, encoder->data.parts)
+            fnc_run_request_too(run, other->name, other->node->type.rows, err);
+        return frame == 0 && fnc_fail_with_reader(part->node, err);
+    }
     if (encoder->data.size)
         fnc_device_upload(encoder->c->held.device, encoder->device, encoder->host,
                           (size_t)encoder->data.size * sizeof(float));

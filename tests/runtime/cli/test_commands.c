@@ -167,6 +167,12 @@ static void what_a_run_lacks_names_both_files(void **state) {
     const char *err = fnc(s, 1, "run", "m.yaml", "fake.smv").err;
     assert_says(err, "fake.smv: has no 'TEMPRATURE'");
     assert_says(err, "m.yaml:2:24: note");
+    write_text(
+        s, "m.yaml",
+        "include: " TINY
+        "\nstate: {air: {fields: {T: {data: HRRPUV}}}, skin: {fields: {T: {data: BURNING RATE}}}}");
+    assert_says(fnc(s, 1, "run", "m.yaml", "fake.smv").err,
+                "QUANTITY='HRRPUV' /\n&BNDF QUANTITY='BURNING RATE' /\nm.yaml:2");
     write_text(s, "m.yaml", "include: " TINY "\nvalues:\n  open: scene('phy', corners) > 0");
     assert_says(fnc(s, 1, "run", "m.yaml", ".").err, "did you mean 'phi'?\nm.yaml:3:9: note");
     assert_says(fnc(s, 1, "run", tiny, "fake.fds").err, "fake.fds: has no frames");
