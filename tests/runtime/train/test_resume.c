@@ -42,7 +42,7 @@ static pid_t run_until(Scratch *s, const char *folder, int steps) {
     pid_t child = start_run(s, folder);
     while (lines_in(s, folder) < steps) {
         if (waitpid(child, NULL, WNOHANG)) fail_msg("it ended: %s", read_back(s, ".err", NULL));
-        usleep(100);
+        usleep(2000);
     }
     return child;
 }
