@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <unistd.h>
 
 typedef struct {
     Job *job;
@@ -182,6 +183,7 @@ bool train(Job *job, double *final_loss) {
     sigaction(SIGINT, &before[0], NULL);
     sigaction(SIGTERM, &before[1], NULL);
     if (!good || !stop_signal) return good;
+    if (isatty(STDERR_FILENO)) fputc('\n', stderr); /* ends the bar's line */
     json_object_set_new(job->cli->result, "stopped", json_true());
     return fnc_fail(job->cli->err,
                     "stopped by %s after step %ld of %ld, and saved; continue with fnc run "
