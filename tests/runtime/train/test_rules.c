@@ -128,7 +128,8 @@ static void noise_has_its_size_on_valid_rows_alone(void **state) {
                "next:\n  air: air\n  x: x * parameter(1, start=1)\n"
                "loss: square + next.x - x\nreport: [shift, square, stray]\n"
                "training: {steps: 2, window: 1, rate: 0, noise: 0.5}");
-    fnc(s, 0, "prep", MODELS "sample.h5", "--last", "1", "-o", "part.h5");
+    const char *sample = MODELS "sample.h5";
+    fnc(s, 0, "prep", sample, "--last", "1", "-o", "part.h5");
     const char *out =
         fnc(s, 0, "run", "noisy.yaml", "part.h5", "--precision", "fp32", "--out", "a", "--json")
             .out;
