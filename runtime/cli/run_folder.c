@@ -91,13 +91,14 @@ static bool write_config(Job *job) {
     FncArena *arena = job->cli->arena;
     const Args *args = &job->cli->args;
     json_t *config = json_pack(
-        "{so so so so so so sb ss? ss ss sI so}", "model", fnc_json_text(job->stored.model.name),
-        "set", fnc_json_names(job->stored.overrides), "data", full_paths(arena, job->paths),
-        "validate", full_paths(arena, args->validate), "init", full_path(arena, args->init),
-        "roles", full_path(arena, args->roles), "no_ground_strip", args->no_ground_strip, "conv",
-        args->conv, "target", fnc_target_name(arena, job->compiled.options.machine.target),
-        "precision", precision_name(&job->compiled), "seed", (json_int_t)job->trainer.sampler.seed,
-        "recipe", fnc_plan_json(&job->trainer.plan));
+        "{so so so so so so sb ss? ss? ss ss sI so}", "model",
+        fnc_json_text(job->stored.model.name), "set", fnc_json_names(job->stored.overrides), "data",
+        full_paths(arena, job->paths), "validate", full_paths(arena, args->validate), "init",
+        full_path(arena, args->init), "roles", full_path(arena, args->roles), "no_ground_strip",
+        args->no_ground_strip, "conv", args->conv, "sparse", args->sparse, "target",
+        fnc_target_name(arena, job->compiled.options.machine.target), "precision",
+        precision_name(&job->compiled), "seed", (json_int_t)job->trainer.sampler.seed, "recipe",
+        fnc_plan_json(&job->trainer.plan));
     bool good = write_json(job, CONFIG_FILE, config);
     json_decref(config);
     return good;
@@ -136,6 +137,7 @@ bool reopen_folder(Job *job) {
     recall_text(cli->arena, json_object_get(config, "init"), &args->init);
     recall_text(cli->arena, json_object_get(config, "roles"), &args->roles);
     recall_text(cli->arena, json_object_get(config, "conv"), &args->conv);
+    recall_text(cli->arena, json_object_get(config, "sparse"), &args->sparse);
     args->no_ground_strip |= json_is_true(json_object_get(config, "no_ground_strip"));
     json_decref(config);
     return true;
