@@ -23,14 +23,17 @@ bool fnc_choose_coding(const char *units, double tolerance, FncCoding *coding) {
 }
 
 bool fnc_encode(FncCoding coding, const float *values, int64_t count, int16_t *codes) {
+    double per_scale = 1 / coding.scale, per_step = 1 / coding.step;
     for (int64_t i = 0; i < count; i++) {
-        if (i && values[i] == values[i - 1]) { /* most of a scene is ambient, and asinh is slow */
+        if (i && values[i] == values[i - 1]) { /* most of a scene is ambient */
             codes[i] = codes[i - 1];
             continue;
         }
-        double code = rint(asinh((values[i] - coding.offset) / coding.scale) / coding.step);
-        if (!(fabs(code) <= INT16_MAX)) return false;
-        codes[i] = (int16_t)code;
+        double x = (values[i] - coding.offset) * per_scale;
+        /* libm's asinh is slower, for digits near 0 that the rounding drops. */
+        double size = log(fabs(x) + sqrt(x * x + 1)) * per_step + 0.5;
+        if (!(size < INT16_MAX + 1)) return false;
+        codes[i] = (int16_t)copysign(size, x);
     }
     return true;
 }

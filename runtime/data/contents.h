@@ -62,6 +62,10 @@ static inline int64_t fnc_run_rows(const FncRun *run, bool on_faces) {
                     : (int64_t)run->geometry.blocks.count * FNC_TILE_ROWS;
 }
 
+static inline int fnc_block_corners(const FncBlock *block) {
+    return (block->cells[0] + 1) * (block->cells[1] + 1) * (block->cells[2] + 1);
+}
+
 static inline FncSpace fnc_space_of(const FncQuantity *field) {
     return (FncSpace){.kind = field->on_faces ? FNC_SPACE_FACES : FNC_SPACE_CORNERS};
 }

@@ -32,7 +32,7 @@ static void describe_geometry(json_t *object, const FncGeometry *geometry) {
     json_t *sizes = json_array();
     FNC_EACH(block, geometry->blocks) {
         cells += block->cells[0] * block->cells[1] * block->cells[2];
-        corners += (block->cells[0] + 1) * (block->cells[1] + 1) * (block->cells[2] + 1);
+        corners += fnc_block_corners(block);
         if (block == geometry->blocks.at || block->h != block[-1].h)
             json_array_append_new(sizes, json_real(block->h));
     }

@@ -92,7 +92,7 @@ void fnc_h5_put_group(FncH5 *h5, const char *path) {
 }
 
 static hid_t new_dataset(FncH5 *h5, const char *path, hid_t type, FncShape shape,
-                         int64_t first_chunk, bool compress) {
+                         int64_t first_chunk, FncPacking packing) {
     if (h5->failed) return H5I_INVALID_HID;
     hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
@@ -101,8 +101,8 @@ static hid_t new_dataset(FncH5 *h5, const char *path, hid_t type, FncShape shape
         for (int i = 1; i < shape.rank; i++) chunk[i] = (hsize_t)shape.dims[i];
         H5Pset_chunk(creation, shape.rank, chunk);
         H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER);
-        if (compress) H5Pset_shuffle(creation);
-        if (compress) H5Pset_deflate(creation, DEFLATE_LEVEL);
+        if (packing == FNC_PACK_SMALL) H5Pset_shuffle(creation);
+        if (packing != FNC_PACK_PLAIN) H5Pset_deflate(creation, DEFLATE_LEVEL);
         H5Pset_fletcher32(creation);
     }
     hid_t space = new_space(shape);
@@ -114,7 +114,7 @@ static hid_t new_dataset(FncH5 *h5, const char *path, hid_t type, FncShape shape
 }
 
 void fnc_h5_put(FncH5 *h5, const char *path, hid_t type, FncShape shape, const void *values) {
-    hid_t dataset = new_dataset(h5, path, type, shape, shape.dims[0], true);
+    hid_t dataset = new_dataset(h5, path, type, shape, shape.dims[0], FNC_PACK_SMALL);
     if (elements(shape))
         check(h5, H5Dwrite(dataset, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values), path);
     release(dataset);
@@ -144,71 +144,19 @@ void fnc_h5_put_number(FncH5 *h5, const char *path, const char *attribute, doubl
     put_attribute(h5, path, attribute, H5T_NATIVE_DOUBLE, &number);
 }
 
-hid_t fnc_h5_new_frames(FncH5 *h5, const char *path, hid_t type, FncShape shape, bool compress) {
-    hid_t dataset = new_dataset(h5, path, type, shape, 1, compress);
+hid_t fnc_h5_new_frames(FncH5 *h5, const char *path, hid_t type, FncShape shape,
+                        FncPacking packing) {
+    hid_t dataset = new_dataset(h5, path, type, shape, 1, packing);
     FNC_PUSH(h5->arena, h5->datasets, dataset);
     return dataset;
 }
 
-/* Reads into `target`, or else writes `source`. */
-static void move_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, const void *source,
-                       void *target) {
-    FncShape shape = shape_of(dataset);
-    if (h5->failed || !elements(shape)) return;
+void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, const FncPacker *packer,
+                      const void *values) {
     hsize_t start[FNC_H5_RANK] = {(hsize_t)frame};
-    hsize_t count[FNC_H5_RANK] = {1};
-    for (int i = 1; i < shape.rank; i++) count[i] = (hsize_t)shape.dims[i];
-    hid_t stored = H5Dget_space(dataset);
-    hid_t memory = H5Screate_simple(shape.rank, count, NULL);
-    H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL);
-    herr_t result = target ? H5Dread(dataset, type, memory, stored, H5P_DEFAULT, target)
-                           : H5Dwrite(dataset, type, memory, stored, H5P_DEFAULT, source);
-    if (result < 0) {
-        char path[128] = "";
-        H5Iget_name(dataset, path, sizeof path);
-        check(h5, result, fnc_format(h5->arena, "frame %d of %s", frame, path));
-    }
-    release(memory);
-    release(stored);
-}
-
-void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, const void *values) {
-    move_frame(h5, dataset, frame, type, values, NULL);
-}
-
-/* HDF5's Fletcher-32 of big-endian 16-bit words. Its own loop is not vectorised, and took a third
- * of prep's time. Sums modulo 65535 survive a swap of bytes, so that is left to the end. */
-void fnc_h5_seal(float *values, int64_t count) {
-    enum { BLOCK = 256, MODULUS = 65535 }; /* a block's weighted sum fits 32 bits */
-    typedef uint16_t __attribute__((may_alias)) Word;
-    const Word *words = (const Word *)values;
-    uint64_t sums[2] = {0};
-    for (int64_t left = 2 * count; left > 0; left -= BLOCK, words += BLOCK) {
-        int length = (int)FNC_MIN(left, BLOCK);
-        uint32_t plain = 0, weighted = 0;
-#pragma omp simd reduction(+ : plain, weighted)
-        for (int i = 0; i < length; i++) {
-            plain += words[i];
-            weighted += (uint32_t)words[i] * (uint16_t)(length - i);
-        }
-        sums[1] = (sums[1] + (uint64_t)length * sums[0] + weighted) % MODULUS;
-        sums[0] += plain;
-    }
-    /* Only data that is all zeros gives 0; any other multiple of the modulus gives the modulus. */
-    uint16_t checksum[2] = {0};
-    for (int i = 0; i < 2 && sums[0]; i++)
-        checksum[i] = __builtin_bswap16((uint16_t)((sums[i] + MODULUS - 1) % MODULUS + 1));
-    memcpy(values + count, checksum, sizeof checksum);
-}
-
-void fnc_h5_put_sealed_frame(FncH5 *h5, hid_t dataset, int frame, const float *values,
-                             int64_t count) {
-    hsize_t start[FNC_H5_RANK] = {(hsize_t)frame};
-    if (h5->failed || !count) return;
-    check(h5,
-          H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, start, (size_t)(count + 1) * sizeof *values,
-                         values),
-          "a frame");
+    if (h5->failed || !packer->count) return;
+    size_t size = fnc_pack_chunk(packer, values);
+    check(h5, H5Dwrite_chunk(dataset, H5P_DEFAULT, 0, start, size, packer->packed), "a frame");
 }
 
 void fnc_h5_start_saving(FncH5 *h5) {
@@ -218,7 +166,22 @@ void fnc_h5_start_saving(FncH5 *h5) {
 }
 
 void fnc_h5_get_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, void *values) {
-    move_frame(h5, dataset, frame, type, NULL, values);
+    FncShape shape = shape_of(dataset);
+    if (h5->failed || !elements(shape)) return;
+    hsize_t start[FNC_H5_RANK] = {(hsize_t)frame};
+    hsize_t count[FNC_H5_RANK] = {1};
+    for (int i = 1; i < shape.rank; i++) count[i] = (hsize_t)shape.dims[i];
+    hid_t stored = H5Dget_space(dataset);
+    hid_t memory = H5Screate_simple(shape.rank, count, NULL);
+    H5Sselect_hyperslab(stored, H5S_SELECT_SET, start, NULL, count, NULL);
+    herr_t result = H5Dread(dataset, type, memory, stored, H5P_DEFAULT, values);
+    if (result < 0) {
+        char path[128] = "";
+        H5Iget_name(dataset, path, sizeof path);
+        check(h5, result, fnc_format(h5->arena, "frame %d of %s", frame, path));
+    }
+    release(memory);
+    release(stored);
 }
 
 static hid_t open_dataset(FncH5 *h5, const char *path) {

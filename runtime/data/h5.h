@@ -4,6 +4,7 @@
 
 #include "ir/base/error.h"
 #include "ir/base/text.h"
+#include "runtime/data/chunk.h"
 
 #include <hdf5.h>
 
@@ -38,13 +39,11 @@ void fnc_h5_put_text(FncH5 *h5, const char *path, const char *attribute, const c
 void fnc_h5_put_number(FncH5 *h5, const char *path, const char *attribute, double number);
 void fnc_h5_put_group(FncH5 *h5, const char *path);
 /* A dataset with a checksummed chunk for each index of its first dimension. */
-hid_t fnc_h5_new_frames(FncH5 *h5, const char *path, hid_t type, FncShape shape, bool compress);
-void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, hid_t type, const void *values);
-/* The quick way for a dataset of floats that is not compressed. Sealing, which any thread may do,
- * appends the checksum, so `values` needs room for one more. */
-void fnc_h5_seal(float *values, int64_t count);
-void fnc_h5_put_sealed_frame(FncH5 *h5, hid_t dataset, int frame, const float *values,
-                             int64_t count);
+hid_t fnc_h5_new_frames(FncH5 *h5, const char *path, hid_t type, FncShape shape,
+                        FncPacking packing);
+/* The packer has the dataset's packing, type and size of frame. */
+void fnc_h5_put_frame(FncH5 *h5, hid_t dataset, int frame, const FncPacker *packer,
+                      const void *values);
 /* Has the disk begin on what is written so far, so that the sync at the end is short, and lets go
  * of the pages that are saved, so that a long run does not push its own input out of the cache. */
 void fnc_h5_start_saving(FncH5 *h5);

@@ -15,6 +15,7 @@ typedef struct {
     hid_t dataset;
     bool compact;
     FncCoding coding;
+    const FncPacker *packer;
 } Field;
 
 static void put_lines(FncH5 *h5, const char *path, const char *attribute, const char *const *lines,
@@ -80,17 +81,41 @@ static void put_heading(FncH5 *h5, const FncRun *run, FncPrepareOptions options)
     for (int i = 0; i < FNC_COUNT(groups); i++) fnc_h5_put_group(h5, groups[i]);
 }
 
+/* The unused rows of part-full tiles are zeros, which would keep the disk busy. */
+static bool has_many_unused_rows(const FncGeometry *geometry) {
+    int64_t used = 0;
+    FNC_EACH(block, geometry->blocks) used += fnc_block_corners(block);
+    return (double)used < 0.75 * geometry->blocks.count * FNC_TILE_ROWS;
+}
+
+/* Fields of one kind share a packer, which has room for a frame. */
+typedef struct {
+    FncPacker corners, codes, faces;
+} Packers;
+
+static Packers new_packers(FncArena *arena, const FncRun *run, bool compact) {
+    size_t corners = (size_t)fnc_run_rows(run, false), faces = (size_t)fnc_run_rows(run, true);
+    FncPacking usual = compact ? FNC_PACK_SMALL : FNC_PACK_PLAIN;
+    bool sparse = !compact && has_many_unused_rows(&run->geometry);
+    return (Packers){fnc_packer_new(arena, sparse ? FNC_PACK_ZEROS : usual, corners, sizeof(float)),
+                     fnc_packer_new(arena, usual, compact ? corners : 0, sizeof(int16_t)),
+                     fnc_packer_new(arena, usual, faces, sizeof(float))};
+}
+
 static Field new_field(FncH5 *h5, const FncRun *run, const FncQuantity *quantity,
-                       FncPrepareOptions options) {
+                       const Packers *packers, FncPrepareOptions options) {
     Field field = {0};
     field.compact = options.compact && !quantity->on_faces &&
                     fnc_choose_coding(quantity->units, options.tolerance, &field.coding);
+    field.packer = quantity->on_faces ? &packers->faces
+                   : field.compact    ? &packers->codes
+                                      : &packers->corners;
     const char *path =
         fnc_format(h5->arena, "%s/%s", fnc_field_group(quantity->on_faces), quantity->name);
     FncShape shape = fnc_field_shape(quantity->on_faces, options.frames, run->geometry.blocks.count,
                                      run->geometry.faces.count);
     field.dataset = fnc_h5_new_frames(h5, path, field.compact ? H5T_NATIVE_INT16 : H5T_NATIVE_FLOAT,
-                                      shape, options.compact);
+                                      shape, field.packer->packing);
     fnc_h5_put_text(h5, path, "units", quantity->units);
     if (field.compact) {
         fnc_h5_put_number(h5, path, "offset", field.coding.offset);
@@ -118,7 +143,7 @@ static Frame new_frame(FncArena *arena, FncRun *run, const Field *fields,
                    .codes = FNC_NEW(arena, int16_t *, run->fields.count)};
     for (int f = 0; f < run->fields.count; f++) {
         int64_t rows = fnc_run_rows(run, run->fields.at[f].on_faces);
-        frame.values[f] = FNC_NEW(arena, float, rows + 1);
+        frame.values[f] = FNC_NEW(arena, float, rows);
         if (fields[f].compact) frame.codes[f] = FNC_NEW(arena, int16_t, rows);
     }
     return frame;
@@ -130,7 +155,6 @@ static bool read_field(Frame *frame, int f) {
     int stored = frame->options->first_frame + frame->number;
     FNC_TRY(fnc_run_read(frame->run, quantity->name, fnc_space_of(quantity), stored,
                          frame->values[f], &frame->err));
-    if (!frame->options->compact) fnc_h5_seal(frame->values[f], rows);
     return !frame->codes[f] ||
            fnc_encode(frame->fields[f].coding, frame->values[f], rows, frame->codes[f]) ||
            fnc_fail(&frame->err, "%s: '%s' in frame %d is too large for the compact form",
@@ -148,16 +172,9 @@ static void *read_frame(void *context) {
 static void write_frame(FncH5 *h5, const Frame *frame) {
     if (!frame->good && !h5->failed) *h5->err = frame->err;
     h5->failed |= !frame->good;
-    for (int f = 0; f < frame->run->fields.count; f++) {
-        hid_t dataset = frame->fields[f].dataset;
-        if (frame->codes[f])
-            fnc_h5_put_frame(h5, dataset, frame->number, H5T_NATIVE_INT16, frame->codes[f]);
-        else if (frame->options->compact)
-            fnc_h5_put_frame(h5, dataset, frame->number, H5T_NATIVE_FLOAT, frame->values[f]);
-        else
-            fnc_h5_put_sealed_frame(h5, dataset, frame->number, frame->values[f],
-                                    fnc_run_rows(frame->run, frame->run->fields.at[f].on_faces));
-    }
+    for (int f = 0; f < frame->run->fields.count; f++)
+        fnc_h5_put_frame(h5, frame->fields[f].dataset, frame->number, frame->fields[f].packer,
+                         frame->codes[f] ? (void *)frame->codes[f] : frame->values[f]);
     fnc_h5_start_saving(h5);
 }
 
@@ -165,8 +182,9 @@ static void write_frame(FncH5 *h5, const Frame *frame) {
  * at a time. OpenMP's threads would spin between frames, which is ruinous on a busy machine. */
 static void put_fields(FncH5 *h5, FncRun *run, FncPrepareOptions options) {
     Field *fields = FNC_NEW(h5->arena, Field, run->fields.count);
+    Packers packers = new_packers(h5->arena, run, options.compact);
     for (int f = 0; f < run->fields.count; f++)
-        fields[f] = new_field(h5, run, &run->fields.at[f], options);
+        fields[f] = new_field(h5, run, &run->fields.at[f], &packers, options);
     Frame frames[] = {new_frame(h5->arena, run, fields, &options),
                       new_frame(h5->arena, run, fields, &options)};
     read_frame(frames);

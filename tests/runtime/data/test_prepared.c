@@ -68,6 +68,18 @@ static void trims_and_closed_sides_are_kept(void **state) {
     assert_near(kept->blocks.at[kept->blocks.count - 1].trim[0], 0.5, 0);
 }
 
+static void unused_rows_take_little_room(void **state) {
+    Scratch *s = *state;
+    FncRun *run = open_run(s, write_run(s), WITH_STRIP);
+    hid_t file =
+        H5Fopen(prepare(s, run, "a.h5", (FncPrepareOptions){0}), H5F_ACC_RDONLY, H5P_DEFAULT);
+    hid_t field = H5Dopen2(file, "/on_corners/TEMPERATURE", H5P_DEFAULT);
+    hsize_t whole = (hsize_t)(fnc_run_frames(run) * rows_of(run, CORNERS)) * sizeof(float);
+    assert_in_range(H5Dget_storage_size(field), 1, whole / 2);
+    H5Dclose(field);
+    H5Fclose(file);
+}
+
 static void a_compact_file_keeps_its_bound_and_its_faces(void **state) {
     Scratch *s = *state;
     FncRun *file =
@@ -103,28 +115,34 @@ static void codes_keep_the_bound_at_every_size(void **state) {
     assert_false(fnc_choose_coding("furlongs", 0.01, &coding));
 }
 
-static void hdf5_accepts_our_checksums(void **state) {
-    enum { MOST = 700, FRAMES = 4 };
+/* Zeros; ones, whose sums are multiples of the checksum's modulus; random bits; and those with
+ * runs of zeros of many lengths. */
+static uint16_t test_word(int frame, int i) {
+    uint16_t random = (uint16_t)fnc_random_bits((uint64_t)frame, (uint64_t)i);
+    if (frame < 2) return (uint16_t)-frame;
+    return frame == 2 || (int)sqrt(40. * i) / 20 % 2 ? random : 0;
+}
+
+static void hdf5_reads_what_we_pack(void **state) {
+    enum { MOST = 100000, FRAMES = 4 };
     Scratch *s = *state;
     FncError err = {0};
     FncH5 h5 = {&s->arena, "a.h5", &err, .writing = true};
     fnc_h5_open(&h5, in_scratch(s, "a.h5"));
-    for (int count = 1; count < MOST; count += 21) {
-        hid_t dataset = fnc_h5_new_frames(&h5, fnc_format(&s->arena, "/%d", count),
-                                          H5T_NATIVE_FLOAT, FNC_SHAPE(FRAMES, count), false);
-        /* Zeros; ones, whose sums are multiples of the modulus; and random bits. */
-        for (int frame = 0; frame < FRAMES; frame++) {
-            float values[MOST], back[MOST];
-            for (int i = 0; i < count; i++) {
-                uint32_t bits = frame < 2 ? -(uint32_t)frame
-                                          : (uint32_t)fnc_random_bits((uint64_t)frame, (uint64_t)i);
-                memcpy(&values[i], &bits, sizeof bits);
+    uint16_t *values = FNC_NEW(&s->arena, uint16_t, MOST),
+             *back = FNC_NEW(&s->arena, uint16_t, MOST);
+    for (FncPacking packing = FNC_PACK_PLAIN; packing <= FNC_PACK_SMALL; packing++) {
+        for (int count = 1; count < MOST; count += 1 + count / 2) {
+            FncPacker packer = fnc_packer_new(&s->arena, packing, (size_t)count, sizeof *values);
+            hid_t dataset = fnc_h5_new_frames(&h5, fnc_format(&s->arena, "/%d-%d", packing, count),
+                                              H5T_NATIVE_UINT16, FNC_SHAPE(FRAMES, count), packing);
+            for (int frame = 0; frame < FRAMES; frame++) {
+                for (int i = 0; i < count; i++) values[i] = test_word(frame, i);
+                fnc_h5_put_frame(&h5, dataset, frame, &packer, values);
+                fnc_h5_get_frame(&h5, dataset, frame, H5T_NATIVE_UINT16, back);
+                assert_string_equal(err.text, "");
+                assert_memory_equal(values, back, (size_t)count * sizeof *back);
             }
-            fnc_h5_seal(values, count);
-            fnc_h5_put_sealed_frame(&h5, dataset, frame, values, count);
-            fnc_h5_get_frame(&h5, dataset, frame, H5T_NATIVE_FLOAT, back);
-            assert_string_equal(err.text, "");
-            assert_memory_equal(values, back, (size_t)count * sizeof *back);
         }
     }
     fnc_h5_close(&h5);
@@ -179,10 +197,12 @@ static void a_failure_leaves_no_file(void **state) {
 static void a_full_disk_leaves_no_file(void **state) {
     Scratch *s = *state;
     FncRun *run = open_run(s, write_run(s), WITH_STRIP);
+    size_t size = 0;
+    bytes_of(s, prepare(s, run, "whole.h5", (FncPrepareOptions){0}), &size);
     struct rlimit before;
     getrlimit(RLIMIT_FSIZE, &before);
     signal(SIGXFSZ, SIG_IGN);
-    for (rlim_t room = 100; room < 500000; room *= 4) {
+    for (rlim_t room = 100; room < size; room *= 3) {
         FncError err;
         glob_t found;
         setrlimit(RLIMIT_FSIZE, &(struct rlimit){room, before.rlim_max});
@@ -277,9 +297,10 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(an_exact_file_reads_as_its_run),
         SCRATCH_TEST(trims_and_closed_sides_are_kept),
+        SCRATCH_TEST(unused_rows_take_little_room),
         SCRATCH_TEST(a_compact_file_keeps_its_bound_and_its_faces),
         SCRATCH_TEST(codes_keep_the_bound_at_every_size),
-        SCRATCH_TEST(hdf5_accepts_our_checksums),
+        SCRATCH_TEST(hdf5_reads_what_we_pack),
         SCRATCH_TEST(one_run_gives_the_same_bytes_later),
         SCRATCH_TEST(a_failure_leaves_no_file),
         SCRATCH_TEST(damage_is_named_or_harmless),
