@@ -15,7 +15,7 @@ const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *g
     FncDeckRecords records = fnc_records(&deck->namelist, group);
     const FncRecord *found = fnc_find_record(records, id);
     /* Without its MULT the number of meshes is unknown; any other deck can still be described. */
-    FncError *report = fnc_same(group, "MULT") ? user->fault : &deck->refusal;
+    FncError *report = fnc_same(user->group, "MESH") ? user->fault : &deck->refusal;
     if (found || report->text[0]) return found;
     FncNames ids = {0};
     FNC_EACH(record, records) {
@@ -69,14 +69,16 @@ static void note_settings(FncDeck *deck) {
     static const struct {
         const char *group, *names;
     } unseen[] = {
-        {"MISC", "TMPA P_INF Y_O2_INFTY GVEC RAMP_GX RAMP_GY RAMP_GZ UVW_FILE"},
+        {"MISC", "TMPA P_INF Y_O2_INFTY GVEC RAMP_GX RAMP_GY RAMP_GZ UVW_FILE UNFREEZE_TIME "
+                 "RAMP_UX RAMP_UY RAMP_UZ RAMP_VX RAMP_VY RAMP_VZ RAMP_WX RAMP_WY RAMP_WZ"},
         {"CSVF", "UVWFILE TMPFILE SPECFILE"},
         {"INIT", "TEMPERATURE DENSITY MASS_FRACTION VOLUME_FRACTION UVW"},
         {"WIND", "LAPSE_RATE RAMP_TMP0_Z LATITUDE CORIOLIS_VECTOR"},
         {"VENT", "TMP_EXTERIOR TMP_EXTERIOR_RAMP N_EDDY"},
-        {"OBST", "INTERNAL_HEAT_SOURCE"},
+        {"OBST", "INTERNAL_HEAT_SOURCE MATL_ID"},
         {"SURF", "TMP_FRONT TMP_INNER TMP_GAS_FRONT INTERNAL_HEAT_SOURCE VEL_T MASS_FLUX_VAR "
-                 "EXTINCTION_TEMPERATURE REFERENCE_HEAT_FLUX CONE_HEAT_FLUX"},
+                 "EXTINCTION_TEMPERATURE REFERENCE_HEAT_FLUX CONE_HEAT_FLUX TMP_FRONT_INITIAL "
+                 "RAMP_T_I VEL_GRAD MOISTURE_FRACTION MOISTURE_CONTENT"},
     };
     for (int i = 0; i < FNC_COUNT(unseen); i++) {
         FncDeckRecords records = fnc_records(&deck->namelist, unseen[i].group);

@@ -42,6 +42,7 @@ typedef struct {
     int facing;    /* IOR: +-1, 2 or 3 for faces that look that way only; else 0 */
     const FncSurface *surface;
     double centre[3], radius; /* a radius of 0: the whole rectangle */
+    bool adjusts_area;        /* off the grid, it keeps its total flux and not its flux per area */
 } FncVent;
 
 typedef struct {

@@ -21,6 +21,12 @@ const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *g
 /* The surface `id` that `user` wears, or the default for NULL. Applies the surface's refusal. */
 const FncSurface *fnc_use_surface(FncDeck *deck, const FncRecord *user, const char *id);
 
+enum { FNC_COMPONENTS = 20 }; /* the most materials in a layer */
+
+/* The MATL `id`, or NULL for none. One that pyrolyses is blamed on `user` in `refusal`. */
+const FncRecord *fnc_use_material(FncDeck *deck, const FncRecord *user, const char *id,
+                                  FncError *refusal);
+
 /* Whether an OBST, HOLE or VENT exists. Refuses one that may come or go during the run. */
 bool fnc_is_present(FncDeck *deck, const FncRecord *record);
 

@@ -69,17 +69,33 @@ static bool make_copy(const Mult *mult, const double bounds[6], int n, FncBox *b
     return !skipped;
 }
 
+/* Of the MULTs that share an ID, FDS gives a vent the first and anything else the last. */
+static Mult find_mult(FncDeck *deck, const FncRecord *user) {
+    const char *id = fnc_get_string(user, "MULT_ID");
+    const FncRecord *source = id ? fnc_resolve(deck, user, "MULT", id) : NULL;
+    if (!source) return (Mult){0};
+    FncDeckRecords all = fnc_records(&deck->namelist, "MULT");
+    for (const FncRecord *later = source;
+         later < all.at + all.count && !fnc_same(user->group, "VENT"); later++)
+        if (fnc_has_id(later, id)) source = later;
+    return read_mult(source);
+}
+
 FncBoxes fnc_read_boxes(FncDeck *deck, const FncRecord *record, int so_far, int most) {
     FncBoxes boxes = {0};
     bool is_mesh = fnc_same(record->group, "MESH");
     double bounds[6];
     for (int i = 0; i < 6; i++) bounds[i] = is_mesh ? (double)(i % 2) : NAN;
-    fnc_get_reals(record, "XB", bounds, 6);
-    for (int i = 0; i < 6; i++)
-        if (isnan(bounds[i])) fnc_blame(record->fault, record, "XB needs six numbers");
-    const char *id = fnc_get_string(record, "MULT_ID");
-    const FncRecord *source = id ? fnc_resolve(deck, record, "MULT", id) : NULL;
-    Mult mult = source ? read_mult(source) : (Mult){0};
+    if (!fnc_get_reals(record, "XB", bounds, 6) && !is_mesh) {
+        fnc_note_once(deck, record, "FDS skips a record with no XB, and so does fnc");
+        return boxes;
+    }
+    for (int i = 0; i < 6; i++) {
+        if (!isnan(bounds[i])) continue;
+        fnc_blame(&deck->refusal, record, "XB needs six numbers");
+        return boxes;
+    }
+    Mult mult = find_mult(deck, record);
     double copies = span(&mult.counters[0]) * span(&mult.counters[1]) * span(&mult.counters[2]);
     if (so_far + copies > most)
         fnc_blame(record->fault, record, "its %.0f copies pass the limit of %d in a deck", copies,

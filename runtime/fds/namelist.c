@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 enum { MOST_BYTES = 1 << 28, LAST_RECORD_COLUMN = 72, MOST_INDEX = 100000, MOST_INCLUDES = 20 };
+enum { MOST_REPEATS = 1 << 30 };
 
 /* Only the groups that fnc reads. The rest cannot change a scene, and may have any syntax. */
 static const char *const group_names[] = {
@@ -68,7 +69,7 @@ typedef struct {
 
 static int scan_index(Scanner *s, int otherwise) {
     skip_blanks(s);
-    if (*s->next != '-' && !isdigit((unsigned char)*s->next)) return otherwise;
+    if (*s->next != '-' && *s->next != '+' && !isdigit((unsigned char)*s->next)) return otherwise;
     char *end = NULL;
     long index = strtol(s->next, &end, 10);
     s->next = end;
@@ -134,8 +135,9 @@ static bool scan_word(Scanner *s, FncWord *word) {
     size_t digits = strspn(s->next, "0123456789");
     if (digits && s->next[digits] == '*') {
         long repeat = strtol(s->next, NULL, 10);
-        if (repeat < 1 || repeat > MOST_INDEX)
-            return fnc_fail_at(s->err, word->at, "a repeat count must be from 1 to %d", MOST_INDEX);
+        if (repeat < 1 || repeat > MOST_REPEATS)
+            return fnc_fail_at(s->err, word->at, "a repeat count must be from 1 to %d",
+                               MOST_REPEATS);
         word->repeat = (int)repeat;
         s->next += digits + 1;
     }
@@ -179,6 +181,12 @@ static const char *why_skipped(const Scanner *s, const char *mark, const char *g
     return strncmp(mark + 1, group, 4) ? "its name is not in upper case" : NULL;
 }
 
+static void note_skipped(const Scanner *s, int line, const char *group, const char *why) {
+    FNC_PUSH(s->arena, s->namelist->notes,
+             fnc_format(s->arena, "%s:%d: FDS skips this &%s, and so does fnc: %s", s->path, line,
+                        group, why));
+}
+
 /* Reads the record that starts on this line, if there is one. */
 static bool scan_line(Scanner *s, FncRecord *record) {
     const char *mark = s->line == 1 ? fnc_after(s->next, "\xef\xbb\xbf") : NULL;
@@ -190,9 +198,7 @@ static bool scan_line(Scanner *s, FncRecord *record) {
     if (group < 0) return true;
     const char *why = why_skipped(s, mark, name);
     if (why) {
-        FNC_PUSH(s->arena, s->namelist->notes,
-                 fnc_format(s->arena, "%s:%d: FDS skips this &%s, and so does fnc: %s", s->path,
-                            s->line, name, why));
+        note_skipped(s, s->line, name, why);
         return true;
     }
     s->next = mark;
@@ -208,7 +214,10 @@ static bool scan_line(Scanner *s, FncRecord *record) {
 static bool scan_file(Scanner s, bool included);
 
 static bool include_files(const Scanner *s, const FncRecord *record, bool included) {
-    if (included) return fnc_fail_at(s->err, record->at, "&CATF: includes do not nest");
+    if (included) {
+        note_skipped(s, record->at.line, "CATF", "includes do not nest");
+        return true;
+    }
     const char *names[MOST_INCLUDES] = {0};
     fnc_get_strings(record, "OTHER_FILES", names, MOST_INCLUDES);
     for (int i = 0; i < MOST_INCLUDES; i++) {
@@ -220,19 +229,27 @@ static bool include_files(const Scanner *s, const FncRecord *record, bool includ
     return true;
 }
 
+static bool at_tail(const Scanner *s) {
+    const char *rest = fnc_after(s->next, "&TAIL");
+    return rest && strchr(" \r\n", *rest);
+}
+
 static bool scan_file(Scanner s, bool included) {
     size_t size = 0;
-    s.next = s.line_start = fnc_read_file(s.arena, s.path, MOST_BYTES, &size, s.err);
-    s.line = 1;
-    if (!s.next) return false;
-    if (strlen(s.next) != size)
+    char *text = fnc_read_file(s.arena, s.path, MOST_BYTES, &size, s.err);
+    if (!text) return false;
+    if (memchr(text, 0, FNC_MIN(size, 4)))
         return fnc_fail(s.err, "%s: not a deck: it has zero bytes, as binary and UTF-16 files do",
                         s.path);
+    /* Later ones are padding, or part of a comment. */
+    for (char *zero = text; (zero += strlen(zero)) < text + size;) *zero = '?';
+    s.next = s.line_start = text;
+    s.line = 1;
     if (strstr(s.next, "\r&") && !strchr(s.next, '\n'))
         return fnc_fail(s.err, "%s: its lines end with CR alone; FDS needs LF or CRLF", s.path);
     /* FDS reads past a &TAIL, except where it joins files. */
     bool joined = included;
-    for (; *s.next && !(joined && fnc_after(s.next, "&TAIL ")); skip_line(&s)) {
+    for (; *s.next && !(joined && at_tail(&s)); skip_line(&s)) {
         FncRecord record = {0};
         if (included && fnc_after(s.next, "&HEAD ")) continue;
         FNC_TRY(scan_line(&s, &record));

@@ -8,18 +8,22 @@ FncRamp fnc_read_ramp(FncDeck *deck, const FncRecord *user, const char *id) {
     FncRamp ramp = {0};
     if (!id || !fnc_resolve(deck, user, "RAMP", id)) return ramp;
     FncDeckRecords records = fnc_records(&deck->namelist, "RAMP");
+    bool belongs = false;
     FNC_EACH(record, records) {
-        const char *own = fnc_get_string(record, "ID");
-        if (!own || !fnc_same(own, id)) continue;
+        /* A point with no ID keeps the one before. */
+        if (fnc_get_string(record, "ID")) belongs = fnc_has_id(record, id);
+        if (!belongs) continue;
         const char *driver =
             fnc_record_sets(record, "DEVC_ID CTRL_ID DEVC_ID_DEP CTRL_ID_DEP EXTERNAL_FILE");
         if (driver)
             fnc_blame(&deck->refusal, record, "%s makes it depend on more than time", driver);
-        FncRampPoint point = {fnc_get_real(record, "T", NAN), fnc_get_real(record, "F", NAN)};
-        if (isnan(point.time) || isnan(point.value))
-            fnc_blame(driver ? &deck->refusal : record->fault, record, "it needs T and F");
-        else if (ramp.points.count && point.time <= ramp.points.at[ramp.points.count - 1].time)
-            fnc_blame(record->fault, record, "T must increase from one point to the next");
+        /* To FDS, X and Z are other names for T. */
+        double time =
+            fnc_get_real(record, "Z", fnc_get_real(record, "X", fnc_get_real(record, "T", 0)));
+        FncRampPoint point = {time, fnc_get_real(record, "F", 1)};
+        if (ramp.points.count && time <= ramp.points.at[ramp.points.count - 1].time)
+            fnc_blame(driver ? &deck->refusal : record->fault, record,
+                      "T must increase from one point to the next");
         FNC_PUSH(deck->arena, ramp.points, point);
     }
     return ramp;

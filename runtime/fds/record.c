@@ -140,11 +140,14 @@ const char *fnc_record_sets(const FncRecord *record, const char *names) {
     return NULL;
 }
 
+bool fnc_has_id(const FncRecord *record, const char *id) {
+    const char *own = fnc_get_string(record, "ID");
+    return own && fnc_same(own, id);
+}
+
 const FncRecord *fnc_find_record(FncDeckRecords records, const char *id) {
-    FNC_EACH(record, records) {
-        const char *own = fnc_get_string(record, "ID");
-        if (own && fnc_same(own, id)) return record;
-    }
+    FNC_EACH(record, records)
+        if (fnc_has_id(record, id)) return record;
     return NULL;
 }
 

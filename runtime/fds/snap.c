@@ -164,6 +164,7 @@ static bool snap_vent(const FncMesh *mesh, const FncVent *vent, FncPlacedVent *p
     placed->vent = vent;
     placed->area_scale =
         vent->radius > 0 ? round_scale(mesh, placed) : area_scale(mesh, &box, &placed->range, axis);
+    if (!vent->adjusts_area) placed->area_scale = 1;
     return flat_axes(&placed->range) == 1;
 }
 

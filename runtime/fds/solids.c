@@ -40,6 +40,10 @@ void fnc_read_solids(FncDeck *deck) {
         if (fnc_record_sets(record, "SHAPE"))
             fnc_blame(&deck->refusal, record, "SHAPE is not supported; fnc needs boxes");
         if (!fnc_is_present(deck, record)) continue;
+        const char *materials[FNC_COMPONENTS] = {0};
+        fnc_get_strings(record, "MATL_ID", materials, FNC_COMPONENTS);
+        for (int i = 0; i < FNC_COMPONENTS; i++)
+            fnc_use_material(deck, record, materials[i], &deck->refusal);
         const char *id = fnc_get_string(record, "ID");
         FncObstruction obstruction = {.id = id ? id : "",
                                       .thicken = fnc_get_flag(record, "THICKEN", thicken),
@@ -103,7 +107,8 @@ void fnc_read_vents(FncDeck *deck) {
         FncVent vent = {.mesh_side = read_side(record, "MB"),
                         .facing = fnc_get_integer(record, "IOR", 0),
                         .surface = fnc_use_surface(deck, record, fnc_get_string(record, "SURF_ID")),
-                        .radius = fnc_get_real(record, "RADIUS", 0)};
+                        .radius = fnc_get_real(record, "RADIUS", 0),
+                        .adjusts_area = fnc_get_flag(record, "AREA_ADJUST", true)};
         fnc_get_reals(record, "XYZ", vent.centre, 3);
         if (place_on_plane(deck, record, &vent)) {
             FNC_PUSH(deck->arena, deck->vents, vent);

@@ -3,28 +3,32 @@
 
 #include <math.h>
 
-enum { COMPONENTS = 20, MOST_SPECIES = 100 };
+enum { MOST_SPECIES = 100 };
 static const char unnamed_fuel[] = "FUEL";
 static const double usual_emissivity = 0.9;
 static const double never_ignites = 5000; /* C; the lowest default of any FDS version */
 
-/* The volume-weighted mean over the front layer's materials. Refuses materials that react. */
+const FncRecord *fnc_use_material(FncDeck *deck, const FncRecord *user, const char *id,
+                                  FncError *refusal) {
+    const FncRecord *material = id ? fnc_resolve(deck, user, "MATL", id) : NULL;
+    if (material && fnc_record_sets(material, "NU_SPEC"))
+        fnc_blame(refusal, user,
+                  "its material '%s' pyrolyses; fnc needs HRRPUA with IGNITION_TEMPERATURE", id);
+    return material;
+}
+
+/* The volume-weighted mean over the front layer's materials. */
 static double read_materials(FncDeck *deck, const FncRecord *record, FncSurface *surface) {
-    const char *ids[FNC_LAYERS * COMPONENTS] = {0};
-    double fractions[FNC_LAYERS * COMPONENTS];
+    const char *ids[FNC_LAYERS * FNC_COMPONENTS] = {0};
+    double fractions[FNC_LAYERS * FNC_COMPONENTS];
     for (int i = 0; i < FNC_COUNT(fractions); i++) fractions[i] = i < FNC_LAYERS;
     fnc_get_strings(record, "MATL_ID", ids, FNC_COUNT(ids));
     fnc_get_reals(record, "MATL_MASS_FRACTION", fractions, FNC_COUNT(fractions));
     double sum = 0;
     double volume = 0;
     for (int i = 0; i < FNC_COUNT(ids); i++) {
-        const FncRecord *material = ids[i] ? fnc_resolve(deck, record, "MATL", ids[i]) : NULL;
-        if (!material) continue;
-        if (fnc_record_sets(material, "NU_SPEC"))
-            fnc_blame(&surface->refusal, record,
-                      "its material '%s' pyrolyses; fnc needs HRRPUA with IGNITION_TEMPERATURE",
-                      ids[i]);
-        if (i % FNC_LAYERS) continue;
+        const FncRecord *material = fnc_use_material(deck, record, ids[i], &surface->refusal);
+        if (!material || i % FNC_LAYERS) continue;
         double share = fractions[i] / fmax(fnc_get_real(material, "DENSITY", 1), 1e-9);
         sum += share * fnc_get_real(material, "EMISSIVITY", usual_emissivity);
         volume += share;
@@ -90,18 +94,21 @@ static FncSurface read_surface(FncDeck *deck, const FncRecord *record) {
         {"BURN_AWAY", "changes the geometry during the run"},
         {"SPREAD_RATE VEG_LSET_FUEL_INDEX VEG_LSET_ROS_00 VEG_LSET_ROS_HEAD",
          "makes the fire spread by rule"},
-        {"VEL VEL_BULK VOLUME_FLOW MASS_FLUX_TOTAL",
+        {"VEL VEL_BULK VOLUME_FLOW VOLUME_FLUX MASS_FLUX_TOTAL",
          "drives a flow that the model has no input for"},
         {"NET_HEAT_FLUX CONVECTIVE_HEAT_FLUX EXTERNAL_FLUX",
          "is heat that the model has no input for"},
     };
     FncSurface surface = {.id = fnc_get_string(record, "ID")};
     if (!surface.id) surface.id = "";
+    surface.open = fnc_same(surface.id, "OPEN"); /* FDS's own comes before a deck's */
     for (int i = 0; i < FNC_COUNT(unsupported); i++) {
         const char *name = fnc_record_sets(record, unsupported[i].names);
         if (name) fnc_blame(&surface.refusal, record, "%s %s", name, unsupported[i].reason);
     }
     surface.emissivity = fnc_get_real(record, "EMISSIVITY", read_materials(deck, record, &surface));
+    /* FDS overrides the emissivity of these. */
+    if (fnc_record_sets(record, "ADIABATIC MASS_PER_VOLUME")) surface.emissivity = 1;
     surface.ignition = fnc_get_real(record, "IGNITION_TEMPERATURE", INFINITY);
     surface.ignites = surface.ignition < never_ignites;
     read_release(deck, record, &surface);
@@ -121,9 +128,13 @@ void fnc_read_surfaces(FncDeck *deck) {
              {.id = "INERT", .emissivity = usual_emissivity, .species = unnamed_fuel});
     FNC_PUSH(deck->arena, deck->surfaces, {.id = "OPEN", .open = true, .species = unnamed_fuel});
     deck->default_surface = find_surface(deck, "INERT");
+    FncDeckRecords settings = fnc_records(&deck->namelist, "MISC");
+    FNC_EACH(misc, settings) /* FDS 6.7 */
+        deck->default_surface = fnc_use_surface(deck, misc, fnc_get_string(misc, "SURF_DEFAULT"));
     FNC_EACH(record, records)
         if (fnc_get_flag(record, "DEFAULT", false))
-            deck->default_surface = fnc_use_surface(deck, record, fnc_get_string(record, "ID"));
+            deck->default_surface =
+                fnc_use_surface(deck, record, deck->surfaces.at[record - records.at].id);
 }
 
 const FncSurface *fnc_use_surface(FncDeck *deck, const FncRecord *user, const char *id) {

@@ -27,7 +27,7 @@ void fnc_read_wind(FncDeck *deck) {
         read_ramp(deck, record, "RAMP_U0_T", &wind->velocity_ramps[0]);
         read_ramp(deck, record, "RAMP_V0_T", &wind->velocity_ramps[1]);
         const char *other = fnc_record_sets(
-            record, "L W0 SIGMA_THETA RAMP_SPEED_Z RAMP_DIRECTION_Z RAMP_U0_Z RAMP_V0_Z "
+            record, "L U_STAR W0 SIGMA_THETA RAMP_SPEED_Z RAMP_DIRECTION_Z RAMP_U0_Z RAMP_V0_Z "
                     "FORCE_VECTOR GEOSTROPHIC_WIND PRESSURE_GRADIENT_FORCE");
         if (other)
             fnc_blame(&deck->refusal, record,

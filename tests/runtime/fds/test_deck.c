@@ -49,6 +49,42 @@ static void surfaces_have_emissivity_and_time_factors(void **state) {
         assert_near(fnc_ramp_at(&s[2].ramp, t), expected[t], 1e-12);
 }
 
+static void fds_chooses_among_surfaces(void **state) {
+    static const struct {
+        const char *records;
+        double emissivity; /* of the default surface */
+    } cases[] = {
+        {"&MISC SURF_DEFAULT='a' /\n&SURF ID='a', EMISSIVITY=.5 /", 0.5},
+        {"&MISC SURF_DEFAULT='a' /\n&SURF ID='a' /\n&SURF DEFAULT=T, EMISSIVITY=.25 /", 0.25},
+        {"&SURF ID='a', DEFAULT=T, ADIABATIC=T, EMISSIVITY=.5 /", 1},
+    };
+    Scratch *s = *state;
+    for (int c = 0; c < FNC_COUNT(cases); c++)
+        assert_near(read_deck(s, fnc_format(&s->arena, ROOM "%s", cases[c].records))
+                        ->default_surface->emissivity,
+                    cases[c].emissivity, 0);
+    FncDeck *deck =
+        read_deck(s, ROOM "&SURF ID='OPEN', COLOR='RED' /\n&VENT MB='XMIN', SURF_ID='OPEN' /");
+    assert_true(deck->vents.at->surface->open);
+}
+
+static void loose_records_mean_what_they_do_to_fds(void **state) {
+    static const char text[] =
+        ROOM "a comment with a \0 in it\n&MULT ID='m', N_UPPER=1 /\n&MULT ID='m', N_UPPER=2 /\n"
+             "&OBST XB=0,1,0,1,0,1, MULT_ID='m' /\n&OBST ID='nowhere' /\n"
+             "&VENT XB=0,1,0,1,0,0, MULT_ID='m' /\n&WIND SPEED=1, RAMP_SPEED_T='r' /\n"
+             "&RAMP ID='r', F=3 /\n&RAMP T=2 /\n\0\0";
+    Scratch *s = *state;
+    FncError err;
+    FncDeck *deck = fnc_deck_read(&s->arena, write_bytes(s, "a.fds", text, sizeof text), &err);
+    assert_string_equal(deck ? deck->refusal.text : err.text, "");
+    if (!deck) return;
+    assert_int_equal(deck->obstructions.count, 3);
+    assert_int_equal(deck->vents.count, 2);
+    assert_says(deck->notes.at[0], "&OBST 'nowhere': FDS skips a record with no XB");
+    assert_near(fnc_ramp_at(&deck->wind.speed_ramp, 1), 2, 0);
+}
+
 static void wind_comes_from_its_bearing(void **state) {
     static const struct {
         const char *records;
@@ -90,7 +126,8 @@ static void misspelt_parameters_are_refused_or_named(void **state) {
     FncRun *run = open_run(s,
                            write_text(s, "a.fds",
                                       ROOM "&SURF ID='f', TAU_V=1, RAMP_T='r', GLITTER=T /\n&SURF "
-                                           "GLITTER=F /\n&MISC BNDF_DEFAULT=T, HUMIDITY=40 /"),
+                                           "GLITTER=F /\n&MISC BNDF_DEFAULT=T, HUMIDITY=40 /\n"
+                                           "&DEVC FORCE_DIRECTION=1,0,0 /\n&SURF VOLUME_FLUX=1 /"),
                            WITH_STRIP);
     assert_int_equal(fnc_run_notes(run).count, 1);
     assert_notes(run, "a.fds:2:1: &SURF 'f': fnc does not know GLITTER");
@@ -159,6 +196,10 @@ static void refusals_name_the_record_and_the_reason(void **state) {
         {"&WIND SPEED=2, L=-100 /", "&WIND: L is not supported"},
         {"&WIND RAMP_SPEED_T='r' /\n&RAMP ID='r', T=1, F=1 /\n&RAMP ID='r', T=1, F=2 /",
          "a.fds:4:1: &RAMP 'r': T must increase"},
+        {"&WIND U_STAR=0.5 /", "U_STAR is not supported"},
+        {"&SURF ID='fan', VOLUME_FLUX=1, DEFAULT=T /", "VOLUME_FLUX drives a flow"},
+        {"&OBST XB=0,1,0,1,0,1, MATL_ID='wood' /\n&MATL ID='wood', NU_SPEC=1 /",
+         "&OBST: its material 'wood' pyrolyses"},
         {"&PART SURF_ID='leaf' /", "particles"},
         {"&TIME TIME_SHRINK_FACTOR=2 /", "TIME_SHRINK_FACTOR"},
     };
@@ -187,6 +228,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(mult_copies_and_skips),
         SCRATCH_TEST(surfaces_have_emissivity_and_time_factors),
+        SCRATCH_TEST(fds_chooses_among_surfaces),
+        SCRATCH_TEST(loose_records_mean_what_they_do_to_fds),
         SCRATCH_TEST(wind_comes_from_its_bearing),
         SCRATCH_TEST(misspelt_parameters_are_refused_or_named),
         SCRATCH_TEST(decks_may_be_saved_in_many_ways),

@@ -149,6 +149,8 @@ static void a_vent_off_the_grid_releases_what_the_deck_asks(void **state) {
                                      meshes, low, high)),
             100 * 1.5 * (high - low), 1e-3);
     }
+    const char *unadjusted = "&VENT XB=0,1.1,0,1.1,0,0, SURF_ID='f', AREA_ADJUST=F /";
+    assert_near(release_of(s, fnc_format(&s->arena, "%s%s", meshes, unadjusted)), 100, 1e-3);
     assert_near(
         release_of(s, fnc_format(&s->arena,
                                  "%s&VENT XB=7,13,0,4,0,0, XYZ=10,2,0, RADIUS=1.3, SURF_ID='f' /",

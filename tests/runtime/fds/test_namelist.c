@@ -23,7 +23,7 @@ static void lists_fill_as_in_fortran(void **state) {
         {"xb = 1.5d+1,\r\n 1.5+2 ! it's / a comment\n -3", {15, 150, -3, 9, 9, 9}},
         {"XB=3*0.,2*,4", {0, 0, 0, 9, 9, 4}},
         {"XB=,1,,2,,", {9, 1, 9, 2, 9, 9}},
-        {"XB(1:2)=1,2, XB( 5 ) =5,6", {1, 2, 9, 9, 5, 6}},
+        {"XB(1:2)=1,2, XB( +5 ) =5,6", {1, 2, 9, 9, 5, 6}},
         {"XB=1,2,3,IJK=1,XB=7", {7, 2, 3, 9, 9, 9}},
         {", XB=1/2", {1, 9, 9, 9, 9, 9}},
     };
@@ -64,7 +64,8 @@ static void records_are_found_as_fds_finds_them(void **state) {
 }
 
 static void catf_pastes_files_in_place(void **state) {
-    write_text(*state, "b.txt", "&HEAD /\n&OBST ID='b' /\n&TAIL /\n&OBST ID='lost' /\n");
+    write_text(*state, "b.txt",
+               "&HEAD /\n&CATF OTHER_FILES='c' /\n&OBST ID='b' /\n&TAIL\r\n&OBST ID='lost' /\n");
     FncNamelist namelist = parse(
         *state,
         "&OBST ID='a' /\n&CATF OTHER_FILES='b.txt' /\n&OBST /\n&TAIL /\n&OBST ID='lost too' /\n");
@@ -72,6 +73,7 @@ static void catf_pastes_files_in_place(void **state) {
     assert_int_equal(records.count, 3);
     assert_string_equal(fnc_get_string(&records.at[1], "ID"), "b");
     assert_int_equal(fnc_records(&namelist, "HEAD").count, 0);
+    assert_says(namelist.notes.at[0], "b.txt:2: FDS skips this &CATF");
 }
 
 static void mistakes_have_a_place(void **state) {
