@@ -75,6 +75,23 @@ static void gather_fields(FncOutputFiles *files, const FncSmv *smv) {
     }
 }
 
+/* People delete the quantities that they have no use for. A single lost file is still an error. */
+static void drop_deleted_fields(FncOutputFiles *files, FncNames *notes) {
+    int kept = 0;
+    FNC_EACH(field, files->fields) {
+        bool found = false;
+        for (const Part *part = field->parts; part < field->parts + files->meshes && !found; part++)
+            found = part->entry && !access(part->entry->path, F_OK);
+        if (found)
+            files->fields.at[kept++] = *field;
+        else
+            FNC_PUSH(files->arena, *notes,
+                     fnc_format(files->arena, "%s: '%s' is left out: all its files are missing",
+                                field->first->path, field->first->quantity));
+    }
+    files->fields.count = kept;
+}
+
 /* Files of one kind and length share a timeline unread; each read checks its frame's time. */
 static bool find_timeline(FncOutputFiles *files, Part *part, FncError *err) {
     int *last = &files->last_timeline[part->entry->boundary];
@@ -189,6 +206,7 @@ static bool open_output(FncOutput *output, const FncSmv *smv, FncNames *notes, F
     const FncDeckLayout *layout = files->layout;
     FNC_TRY(fnc_check_agreement(smv, layout, notes, err));
     gather_fields(files, smv);
+    drop_deleted_fields(files, notes);
     if (!files->fields.count) return true;
     FNC_EACH(field, files->fields)
         for (Part *part = field->parts; part < field->parts + files->meshes; part++)

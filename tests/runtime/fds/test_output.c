@@ -191,6 +191,16 @@ static void different_intervals_give_the_shared_frames(void **state) {
     check_frame(s, run, 1);
 }
 
+static void a_deleted_quantity_is_left_out(void **state) {
+    Scratch *s = *state;
+    write_run(s);
+    assert_false(remove(in_scratch(s, "fake_1.bf")) || remove(in_scratch(s, "fake_2.bf")));
+    FncRun *run = open_run(s, s->folder, WITH_STRIP);
+    assert_notes(run, "'WALL TEMPERATURE' is left out: all its files are missing");
+    assert_unreadable(s, run, "WALL TEMPERATURE", FACES, 0, "&BNDF QUANTITY='WALL TEMPERATURE'");
+    read_values(s, run, "TEMPERATURE", CORNERS, 0);
+}
+
 static void missing_and_cut_files_are_named(void **state) {
     Scratch *s = *state;
     assert_refused(s->folder, "no .smv file");
@@ -311,6 +321,7 @@ int main(void) {
         SCRATCH_TEST(huge_counts_are_refused_with_their_place),
         SCRATCH_TEST(an_unfinished_run_gives_its_whole_frames),
         SCRATCH_TEST(different_intervals_give_the_shared_frames),
+        SCRATCH_TEST(a_deleted_quantity_is_left_out),
         SCRATCH_TEST(missing_and_cut_files_are_named),
         SCRATCH_TEST(a_deck_that_changed_since_the_run_is_refused),
         SCRATCH_TEST(damage_in_a_frame_is_named),
