@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { MOST_COST = 1 << 30 }; /* some seconds */
+
 bool fnc_is_present(FncDeck *deck, const FncRecord *record) {
     const char *id = fnc_get_string(record, "DEVC_ID");
     const FncRecord *device = id ? fnc_resolve(deck, record, "DEVC", id) : NULL;
@@ -31,7 +33,18 @@ static void read_sides(FncDeck *deck, const FncRecord *record, const FncSurface 
     for (int side = 0; side < 6; side++) surfaces[side] = fnc_use_surface(deck, record, six[side]);
 }
 
+/* Placing a box visits the cells on its sides, and fills those within 16 at a time. */
+static double cost_to_place(const FncDeck *deck, FncBox box) {
+    FncBox part = fnc_box_shared(box, deck->domain);
+    double cells[3], along = cbrt((double)deck->cells);
+    for (int axis = 0; axis < 3; axis++)
+        cells[axis] = along * fmax(part.high[axis] - part.low[axis], 0) /
+                      (deck->domain.high[axis] - deck->domain.low[axis]);
+    return cells[0] * cells[1] * (1 + cells[2] / 16) + (cells[0] + cells[1]) * cells[2];
+}
+
 void fnc_read_solids(FncDeck *deck) {
+    double cost = 0;
     bool thicken = false;
     FncDeckRecords records = fnc_records(&deck->namelist, "MISC");
     FNC_EACH(misc, records) thicken = fnc_get_flag(misc, "THICKEN_OBSTRUCTIONS", thicken);
@@ -55,8 +68,12 @@ void fnc_read_solids(FncDeck *deck) {
         FncBoxes boxes = fnc_read_boxes(deck, record, deck->obstructions.count, FNC_MOST_BOXES);
         FNC_EACH(box, boxes) {
             obstruction.box = *box;
+            cost += cost_to_place(deck, *box);
             FNC_PUSH(deck->arena, deck->obstructions, obstruction);
         }
+        if (cost > MOST_COST)
+            fnc_blame(&deck->refusal, record,
+                      "too many obstructions lie on each other; check the steps of each MULT");
     }
     records = fnc_records(&deck->namelist, "HOLE");
     FNC_EACH(record, records) {

@@ -183,6 +183,9 @@ static void refusals_name_the_record_and_the_reason(void **state) {
          "1000000000 copies"},
         {"&MESH XB=0,10,0,10,0,10, MULT_ID='m' /\n&MULT ID='m', N_UPPER=9999 /",
          "too many meshes lie on each other"},
+        {"&MESH IJK=3*256, XB=8,264,0,256,0,256 /\n&MULT ID='m', N_UPPER=9999 /\n"
+         "&OBST XB=0,250,0,250,0,250, MULT_ID='m' /",
+         "a.fds:4:1: &OBST: too many obstructions lie on each other"},
         {"&TRNZ CC=1, PC=2 /", "a.fds:1:1: &MESH: mesh 1 is stretched"},
         {"&GEOM ID='g' /", "&GEOM 'g': solids that are not boxes"},
         {"&OBST XB=0,1,0,1 /", "XB needs six numbers"},
