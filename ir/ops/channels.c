@@ -28,7 +28,8 @@ const FncOp fnc_op_slice = {.name = "slice",
                             .gradient = slice_gradient,
                             .evaluate = evaluate_slice,
                             .step = FNC_STEP_PIECES,
-                            .linear = true};
+                            .linear = true,
+                            FNC_SAMPLES("faces x 45 -> faces x 9 #30")};
 
 FncNode *fnc_slice(FncGraph *g, FncNode *x, int first, int width) {
     if (first == 0 && width == x->type.width) return x;
@@ -70,7 +71,8 @@ const FncOp fnc_op_concat = {.name = "concat",
                              .check = check_concat,
                              .gradient = concat_gradient,
                              .evaluate = evaluate_concat,
-                             .step = FNC_STEP_PIECES};
+                             .step = FNC_STEP_PIECES,
+                             FNC_SAMPLES("faces x 9, fixed(1) x 3, faces x 1 -> faces x 13")};
 
 FncNode *fnc_concat(FncGraph *g, FncNode *const *pieces, int count) {
     if (count == 1) return pieces[0];
@@ -112,7 +114,8 @@ const FncOp fnc_op_channel_sum = {.name = "channel_sum",
                                   .evaluate = evaluate_channel_sum,
                                   .step = FNC_STEP_CHANNEL_SUM,
                                   .linear = true,
-                                  .keeps_f32 = true};
+                                  .keeps_f32 = true,
+                                  FNC_SAMPLES("faces x 45 -> faces x 1")};
 
 FncNode *fnc_channel_sum(FncGraph *g, FncNode *x) {
     if (x->type.width == 1) return x;

@@ -34,7 +34,7 @@ static FncNode *keep_gradient(FncGraph *g, FncNode *node, FncNode *dy, int i) {
     .linear = true
 
 const FncOp fnc_op_broadcast = {IDENTITY(broadcast), .check = check_broadcast,
-                                .gradient = pass_gradient};
+                                .gradient = pass_gradient, FNC_SAMPLES("faces x 1 -> faces x 45")};
 const FncOp fnc_op_cast = {IDENTITY(cast), .check = check_same, .gradient = pass_gradient};
 const FncOp fnc_op_detach = {IDENTITY(detach), .check = check_same};
 const FncOp fnc_op_keep = {IDENTITY(keep), .check = check_same, .gradient = keep_gradient,

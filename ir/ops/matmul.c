@@ -36,14 +36,27 @@ static void evaluate_matmul(FncWorld *world, const FncNode *node, const FncValue
                     in[0].at[row * width + k] * in[1].at[n * step_out + k * step_in];
 }
 
-const FncOp fnc_op_matmul = {.name = "matmul",
-                             .arity = 2,
-                             .check = check_matmul,
-                             .gradient = matmul_gradient,
-                             .evaluate = evaluate_matmul,
-                             .step = FNC_STEP_MATMUL,
-                             .whole = 2,
-                             .linear = true};
+const FncOp fnc_op_matmul = {
+    .name = "matmul",
+    .arity = 2,
+    .check = check_matmul,
+    .gradient = matmul_gradient,
+    .evaluate = evaluate_matmul,
+    .step = FNC_STEP_MATMUL,
+    .whole = 2,
+    .linear = true,
+    FNC_SAMPLES("cells(1) x 1, fixed(32) x 1 -> cells(1) x 32",
+                "cells(1) x 32, fixed(1) x 32 -> cells(1) x 1",
+                "cells(1) x 3, fixed(9) x 3 -> cells(1) x 9",
+                "cells(1) x 20, fixed(32) x 20 -> cells(1) x 32",
+                "cells(1) x 45, fixed(13) x 45 -> cells(1) x 13",
+                "cells(1) x 64, fixed(64) x 64 -> cells(1) x 64",
+                "cells(1) x 128, fixed(32) x 128 -> cells(1) x 32",
+                "cells(1) x 45, fixed(256) x 45 -> cells(1) x 256",
+                "faces x 20, fixed(20) x 48 -> faces x 48 #1",
+                "fixed(1) x 9, fixed(32) x 9 -> fixed(1) x 32",
+                "pooled(0.25) x 20, fixed(32) x 20 -> pooled(0.25) x 32",
+                "pooled(0.25) x 128, fixed(32) x 128 -> pooled(0.25) x 32")};
 
 FncNode *fnc_matmul(FncGraph *g, FncNode *x, FncNode *weights, bool transposed) {
     FncType type = fnc_shape(x->type.rows, matrix_side(weights, !transposed));

@@ -46,7 +46,14 @@ struct FncOp {
     bool linear; /* in its first input: zero there gives zero */
     bool sums_rows; /* its result is a sum over rows, which kernels leave in parts */
     bool keeps_f32;
+
+    const char *const *samples; /* for the tests; see FNC_SAMPLES */
 };
+
+/* Uses of an op, each "OPERAND, ... -> RESULT ATTRIBUTES" in the words of the printed IR, such as
+ * "faces x 20, fixed(20) x 48 -> faces x 48 #1". The tests fill the operands at random, and check
+ * values and gradients on every back end. In their scene, pooled(0.25) has no rows. */
+#define FNC_SAMPLES(...) .samples = ((const char *const[]){__VA_ARGS__, NULL})
 
 static inline bool fnc_reads_whole(const FncNode *node, int i) {
     return node->op->whole >> FNC_MIN(i, 31) & 1;

@@ -26,7 +26,8 @@ const FncOp fnc_op_row_sum = {.name = "row_sum",
                               .step = FNC_STEP_ROW_SUM,
                               .linear = true,
                               .sums_rows = true,
-                              .keeps_f32 = true};
+                              .keeps_f32 = true,
+                              FNC_SAMPLES("faces x 45 -> fixed(1) x 45")};
 
 FncNode *fnc_row_sum(FncGraph *g, FncNode *x) {
     if (fnc_is_one(x->type.rows)) return x;

@@ -1,4 +1,4 @@
-/* Every case of tests/support/cases.c, compiled, against the interpreter.
+/* Every op's samples and every case of tests/support/cases.c, compiled, against the interpreter.
  *
  * By hand: codegen_ops cpu|cuda|sm_80|sm_90 [PATTERN [FIRST]] prints a line for each case that
  * matches, in each mode, from line FIRST. With sm_80 and sm_90 it only compiles. */
@@ -37,7 +37,8 @@ static bool suits(FncArena *arena, const Case *c, int mode, FncBackend backend) 
 
 static Jobs list_jobs(FncArena *arena, FncBackend backend, const char *pattern) {
     Jobs jobs = {0};
-    for (const Case *c = cases; c < cases + case_count; c++)
+    Cases cases = all_cases(arena);
+    FNC_EACH(c, cases)
         for (int mode = 0; mode < FNC_COUNT(modes) && fnmatch(pattern, c->name, 0) == 0; mode++)
             if (suits(arena, c, mode, backend)) FNC_PUSH(arena, jobs, (Job){.c = c, .mode = mode});
     return jobs;
@@ -190,7 +191,8 @@ static void every_op_is_in_a_case(void **state) {
     FncError err;
     FncOptions hopper = {.machine = HOPPER_BF16};
     bool *seen = FNC_NEW(&arena, bool, fnc_op_count);
-    for (const Case *c = cases; c < cases + case_count; c++) {
+    Cases cases = all_cases(&arena);
+    FNC_EACH(c, cases) {
         hopper.machine.library_maps = c->map.rule == FNC_RULE_REPEAT;
         const FncGraph *g = case_graph(&arena, c), *passed = fnc_run_passes(g, &hopper, &err);
         if (!passed) fail_msg("%s: %s", c->name, err.text);
@@ -198,7 +200,7 @@ static void every_op_is_in_a_case(void **state) {
             seen[k] |= has_op(g, fnc_ops[k]) || has_op(passed, fnc_ops[k]);
     }
     for (int k = 0; k < fnc_op_count; k++)
-        if (!seen[k]) fail_msg("no case has the op '%s'", fnc_ops[k]->name);
+        if (!seen[k]) fail_msg("no case has the op '%s'; give it FNC_SAMPLES", fnc_ops[k]->name);
     fnc_arena_free(&arena);
 }
 

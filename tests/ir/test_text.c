@@ -23,8 +23,8 @@ static FncGraph *for_hopper(const FncGraph *g) {
 
 static void cases_and_models_come_back(void **state) {
     FncArena *arena = &((Bench *)*state)->arena;
-    for (int i = 0; i < case_count; i++)
-        round_trip(arena, for_hopper(round_trip(arena, case_graph(arena, &cases[i]))));
+    Cases cases = all_cases(arena);
+    FNC_EACH(c, cases) round_trip(arena, for_hopper(round_trip(arena, case_graph(arena, c))));
     FncModel model = read_bundled_model(arena, "m3");
     model.graph = round_trip(arena, model.graph);
     round_trip(arena, for_hopper(fnc_program_graph(arena, &model, FNC_PROGRAM_WINDOW, 1)));
@@ -78,11 +78,11 @@ static void mistakes_name_their_place(void **state) {
 
 /* Damaged text is refused with a message, or else is a sound graph. */
 static void damaged_text_never_crashes(void **state) {
-    (void)state;
+    Cases cases = all_cases(&((Bench *)*state)->arena);
     static const char symbols[] = "0123456789 %#\"[]{}(),.\n-x";
-    for (int i = 0; i < case_count; i++) {
+    for (int i = 0; i < cases.count; i++) {
         FncArena arena = {0};
-        const char *sound = graph_text(&arena, for_hopper(case_graph(&arena, &cases[i])));
+        const char *sound = graph_text(&arena, for_hopper(case_graph(&arena, &cases.at[i])));
         for (uint64_t trial = 0; trial < 40; trial++) {
             FncArena scratch = {0};
             FncError err = {0};
@@ -103,6 +103,6 @@ static void damaged_text_never_crashes(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         BENCH_TEST(cases_and_models_come_back), BENCH_TEST(odd_names_and_numbers_come_back),
-        BENCH_TEST(mistakes_name_their_place), cmocka_unit_test(damaged_text_never_crashes)};
+        BENCH_TEST(mistakes_name_their_place), BENCH_TEST(damaged_text_never_crashes)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

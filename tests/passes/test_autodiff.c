@@ -54,9 +54,10 @@ static FncGraph *casts(FncArena *arena) {
 static void gradients_match_differences(void **state) {
     Bench *bench = *state;
     bool *seen = FNC_NEW(&bench->arena, bool, fnc_op_count);
-    for (int i = 0; i <= case_count; i++) {
+    Cases cases = all_cases(&bench->arena);
+    for (int i = 0; i <= cases.count; i++) {
         FncArena arena = {0};
-        Case c = i < case_count ? narrowed(&cases[i]) : (Case){.name = "casts"};
+        Case c = i < cases.count ? narrowed(&cases.at[i]) : (Case){.name = "casts"};
         c.out = FNC_MIN(c.out, 4);
         const FncGraph *g = c.build ? case_graph(&arena, &c) : casts(&arena);
         if (!has_op(g, &fnc_op_detach)) {

@@ -66,10 +66,11 @@ static void random_graphs_keep_their_values(void **state) {
 
 /* So the forms that only Hopper runs, rims above all, are checked without one. */
 static void cases_keep_their_values_for_hopper(void **state) {
-    const Bench *bench = *state;
-    for (int i = 0; i < case_count; i++) {
+    Bench *bench = *state;
+    Cases cases = all_cases(&bench->arena);
+    FNC_EACH(each, cases) {
         FncArena arena = {0};
-        Case c = narrowed(&cases[i]);
+        Case c = narrowed(each);
         const FncGraph *g = case_graph(&arena, &c);
         Expected expected = interpret_with_gradients(&arena, &bench->scene, g);
         check_pipeline(c.name, g, (FncOptions){.machine = HOPPER_BF16}, &expected);

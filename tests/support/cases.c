@@ -4,16 +4,7 @@
 
 #include <math.h>
 
-enum {
-    PLAIN,
-    FEATURES = 1,
-    TRANSPOSED = 2,
-    EPILOGUE = 4,
-    NEAREST = 8,
-    BEYOND = 16,
-    ALONE = 32,
-    JOINED = 64
-};
+enum { PLAIN, FEATURES = 1, EPILOGUE = 4, NEAREST = 8, BEYOND = 16, ALONE = 32, JOINED = 64 };
 
 static bool needs_positive(const FncOp *op, int operand) {
     return operand ? op == &fnc_op_div
@@ -84,14 +75,6 @@ static void pieces(FncGraph *g, const Case *c) {
     expose(g, "across", fnc_slice(g, joined, c->in / 2, c->out + 1));
     expose(g, "second", fnc_slice(g, joined, c->in, c->out));
     expose(g, "last", fnc_slice(g, joined, c->in + c->out + 2, 1));
-}
-
-static void product(FncGraph *g, const Case *c) {
-    bool transposed = c->variant & TRANSPOSED;
-    FncNode *x = learned_rows(g, "x", c->rows, c->in);
-    FncNode *weights =
-        random_weights(g, "weights", transposed ? c->in : c->out, transposed ? c->out : c->in);
-    expose(g, "y", fnc_matmul(g, x, weights, transposed));
 }
 
 /* The block reaches past the weights' last output, and starts before their first input. */
@@ -198,11 +181,9 @@ static void convolve(FncGraph *g, const Case *c) {
     { "stored_features_" #width, MAP(width, FEATURES, REPEAT, CELLS(2), 1, {.space = CELLS(4)}) }
 #define PIECES(a, b)                                                                               \
     { "pieces_" #a "_" #b, pieces, ON(FACES, a, b, PLAIN) }
-#define PRODUCT(in, out)                                                                           \
-    { "matmul_" #in "_" #out, product, ON(CELLS(1), in, out, PLAIN) }
 
 /* clang-format off */
-const Case cases[] = {
+static const Case cases[] = {
     {"unary_ops", scalar_ops, ON(FACES, 9, 0, 1)},
     {"binary_ops", scalar_ops, ON(FACES, 9, 0, 2)},
     {"broadcasts", broadcasts, ON(FACES, 20, 0, PLAIN)},
@@ -215,10 +196,6 @@ const Case cases[] = {
     STORED(2), STORED(3), STORED(9), STORED(20), STORED(45), STORED(48), STORED(64), STORED(128),
     STORED(256),
     PIECES(1, 2), PIECES(9, 20), PIECES(32, 29), PIECES(45, 48), PIECES(128, 64),
-    PRODUCT(1, 32), PRODUCT(32, 1), PRODUCT(3, 9), PRODUCT(20, 32), PRODUCT(45, 13),
-    PRODUCT(64, 64), PRODUCT(128, 32), PRODUCT(45, 256),
-    {"matmul_transposed", product, ON(FACES, 20, 48, TRANSPOSED)},
-    {"matmul_one_row", product, ON(ONE_ROW, 9, 32, PLAIN)},
     {"block", block, ON(FACES, 5, 7, PLAIN)},
     {"perceptron", perceptron, ON(CORNERS, 45, 32, PLAIN)},
 
@@ -261,14 +238,17 @@ const Case cases[] = {
 
     /* No block is finer than 0.25 m. */
     {"empty_rows", rows, ON(POOLED(0.25), 9, 0, PLAIN)},
-    {"empty_matmul", product, ON(POOLED(0.25), 20, 32, PLAIN)},
-    {"empty_wide_matmul", product, ON(POOLED(0.25), 128, 32, PLAIN)},
     {"empty_source", MAP(32, FEATURES, JOIN, LEVEL(0.25), 2, {.space = CORNERS},
                          {.space = POOLED(0.25)})},
     {"empty_conv", convolve, ON(LEVEL(0.125), 32, 32, PLAIN)},
 };
 /* clang-format on */
-const int case_count = FNC_COUNT(cases);
+
+Cases all_cases(FncArena *arena) {
+    Cases all = sample_cases(arena);
+    for (int i = 0; i < FNC_COUNT(cases); i++) FNC_PUSH(arena, all, cases[i]);
+    return all;
+}
 
 FncGraph *case_graph(FncArena *arena, const Case *c) {
     FncGraph *g = fnc_graph_new(arena);
