@@ -12,6 +12,9 @@
 /* Every float and bf16 made of these is a NaN, which shows a read of what was never written. */
 enum { POISON = 0xff, GUARD_BYTES = 1024 };
 
+#define FP32_TOLERANCE 1e-4
+#define BF16_TOLERANCE 3e-2
+
 TestScene open_test_scene(void) {
     FncError err;
     TestScene made = {fnc_run_open(FNC_SOURCE_DIR "/models/check.fds", (FncRunOptions){0}, &err),
@@ -46,7 +49,7 @@ FncOracle random_oracle(FncArena *arena, const TestScene *scene, const FncGraph 
 
 Expected interpret_with_gradients(FncArena *arena, const TestScene *scene, const FncGraph *g) {
     FncError err;
-    Expected made = {fnc_autodiff(g, NULL), random_oracle(arena, scene, g), NULL};
+    Expected made = {.graph = fnc_autodiff(g, NULL), .oracle = random_oracle(arena, scene, g)};
     made.values = fnc_ask_oracle(&made.oracle, made.graph, &err);
     if (!made.values) fail_msg("%s", err.text);
     return made;
@@ -63,6 +66,37 @@ static double relative_error(const float *found, const FncValues *wanted) {
         size += wanted->at[i] * wanted->at[i];
     }
     return miss == 0 ? 0 : sqrt(miss / size);
+}
+
+/* Each `*scale` rounds at other places. */
+static FncNode *rounded(FncGraph *g, const FncNode *old, FncNode *const *in, void *scale) {
+    double by = *(const double *)scale;
+    FncNode *x = fnc_rebuild(g, old, in);
+    if (old->op == &fnc_op_constant || old->type.rows.form) return x;
+    return fnc_scale(g, FNC_APPLY(g, round_bf16, fnc_scale(g, x, by)), 1 / by);
+}
+
+int mark_fragile_outputs(FncArena *arena, Expected *expected) {
+    double scales[] = {1, 1.27, 1.61};
+    int count = 0;
+    bool *fragile = FNC_NEW(arena, bool, expected->graph->outputs.count);
+    for (int k = 0; k < FNC_COUNT(scales); k++) {
+        FncError err;
+        const FncGraph *g = fnc_rewrite(expected->graph, rounded, &scales[k]);
+        const FncValues *moved = fnc_ask_oracle(&expected->oracle, g, &err);
+        if (!moved) fail_msg("%s", err.text);
+        for (int i = 0; moved && i < g->outputs.count; i++) {
+            int64_t size = moved[i].rows * moved[i].width;
+            float *found = FNC_NEW(arena, float, size);
+            for (int64_t at = 0; at < size; at++) found[at] = (float)moved[i].at[at];
+            if (fragile[i] || relative_error(found, &expected->values[i]) <= BF16_TOLERANCE / 3)
+                continue;
+            fragile[i] = true;
+            count++;
+        }
+    }
+    expected->fragile = fragile;
+    return count;
 }
 
 /* Says where the error lies, which tells a wrong edge from a wrong layout. */
@@ -134,9 +168,11 @@ const char *run_against(FncArena *arena, const TestScene *scene, FncDevice *devi
                fnc_device_wait(device, &err);
     if (!ran) fprintf(out, " %s", err.text);
     *worst = 0;
+    bool bf16 = program->machine.bf16;
     for (int i = 0; ran && i < expected->graph->outputs.count; i++)
-        compare_output(out, &held, expected->graph->outputs.at[i].name, outputs[i],
-                       &expected->values[i], program->machine.bf16 ? 3e-2 : 1e-4, worst);
+        if (!bf16 || !expected->fragile || !expected->fragile[i])
+            compare_output(out, &held, expected->graph->outputs.at[i].name, outputs[i],
+                           &expected->values[i], bf16 ? BF16_TOLERANCE : FP32_TOLERANCE, worst);
     fnc_bound_free(bound);
     fnc_stage_free(stage);
     if (slab.memory) fnc_device_free(device, slab.memory);

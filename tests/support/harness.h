@@ -25,9 +25,15 @@ typedef struct {
     const FncGraph *graph;
     FncOracle oracle;
     const FncValues *values; /* one for each output */
+    const bool *fragile;     /* NULL, or by output: see mark_fragile_outputs */
 } Expected;
 
 Expected interpret_with_gradients(FncArena *arena, const TestScene *scene, const FncGraph *g);
+
+/* In a random graph some values cancel, so that no bf16 program can get them right. This rounds
+ * every value in the interpreter, marks the outputs that then move by a third of bf16's tolerance,
+ * and returns their number. Only fp32 programs are judged on those. */
+int mark_fragile_outputs(FncArena *arena, Expected *expected);
 
 /* Binds and runs a built program. Returns one line that names each output which is beyond the
  * tolerance of the program's precision, or else the error; NULL if all is well. */
