@@ -15,6 +15,8 @@ static void describe_model(Cli *cli, const FncStoredModel *stored) {
     if (stored->precision) put_text(cli->result, "precision", stored->precision);
     if (stored->target) put_text(cli->result, "target", stored->target);
     json_object_set_new(cli->result, "set", fnc_json_names(stored->overrides));
+    if (stored->plugin_passes.count)
+        json_object_set_new(cli->result, "plugin_passes", fnc_json_names(stored->plugin_passes));
     json_object_set_new(cli->result, "fields", fnc_json_names(fnc_field_names(model)));
     json_object_set_new(cli->result, "data", fnc_json_names(fnc_data_names(model)));
     json_object_set_new(cli->result, "sources", fnc_json_names(sources));

@@ -14,6 +14,10 @@ const char *find_model(Cli *cli, const char *path) {
     return access(path, F_OK) && !access(bundled, F_OK) ? bundled : path;
 }
 
+static bool among(FncNames names, const char *name) {
+    return fnc_find_name(names.at, names.count, name) >= 0;
+}
+
 bool load_model(Cli *cli, const char *path, FncStoredModel *stored) {
     FncRecipe recipe;
     if (cli->args.set.count && fnc_is_model_path(path) && !fnc_is_yaml_path(path))
@@ -24,9 +28,12 @@ bool load_model(Cli *cli, const char *path, FncStoredModel *stored) {
     if (cli->args.precision) stored->precision = cli->args.precision;
     /* Only the choice of a CPU is kept, so that a model built for a GPU still runs without one. */
     if (cli->args.target) stored->target = fnc_same(cli->args.target, "cpu") ? "cpu" : NULL;
+    FNC_EACH(pass, cli->passes)
+        if (!among(stored->plugin_passes, (*pass)->name))
+            FNC_PUSH(cli->arena, stored->plugin_passes, (*pass)->name);
     FncNames passes = pass_names(cli, false);
     FNC_EACH(name, cli->args.disable) {
-        if (fnc_find_name(passes.at, passes.count, *name) < 0)
+        if (!among(passes, *name) && !among(stored->plugin_passes, *name))
             return fail_usage(cli, "--disable: '%s' is not an optimisation; %s", *name,
                               fnc_suggest(cli->arena, *name, passes.at, passes.count));
         FNC_PUSH(cli->arena, stored->disabled, *name);
@@ -38,6 +45,12 @@ bool set_up_compiler(Cli *cli, const FncStoredModel *stored, bool must_run, FncC
     FNC_TRY(
         fnc_set_up_compiler(cli->arena, stored, cli->args.target, must_run, compiled, cli->err));
     compiled->options.added = cli->passes;
+    FNC_EACH(name, stored->plugin_passes)
+        if (!among(pass_names(cli, false), *name) && !among(stored->disabled, *name))
+            fprintf(stderr,
+                    "note: %s was compiled with the pass '%s', and now goes without it; give the "
+                    "--plugin that has it\n",
+                    stored->model.name, *name);
     compiled->options.machine.library_only = cli->args.conv && fnc_same(cli->args.conv, "cudnn");
     compiled->options.machine.library_maps =
         cli->args.sparse && fnc_same(cli->args.sparse, "cusparse");

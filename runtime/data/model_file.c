@@ -28,6 +28,8 @@ const char *fnc_model_text(FncArena *arena, const FncStoredModel *stored) {
         fnc_json_text(model->name), "target", stored->target, "precision", stored->precision, "set",
         fnc_json_names(stored->overrides), "disable", fnc_json_names(stored->disabled), "states",
         states, "training", training, "sources", sources, "ir", ir);
+    if (stored->plugin_passes.count)
+        json_object_set_new(root, "plugin_passes", fnc_json_names(stored->plugin_passes));
     json_dumpf(root, fnc_text_open(&text), JSON_INDENT(1));
     json_decref(root);
     return fnc_text_close(&text, arena);
@@ -61,6 +63,7 @@ static bool read_object(FncArena *arena, json_t *root, const char *path, FncStor
                                .precision = own_text(arena, json_object_get(root, "precision")),
                                .overrides = own_names(arena, json_object_get(root, "set")),
                                .disabled = own_names(arena, json_object_get(root, "disable"))};
+    stored->plugin_passes = own_names(arena, json_object_get(root, "plugin_passes"));
     const char *precision = stored->precision;
     if ((stored->target && !fnc_same(stored->target, "cpu")) ||
         (precision && !fnc_same(precision, "bf16") && !fnc_same(precision, "fp32")))

@@ -8,6 +8,7 @@ typedef struct {
     FncModel model;
     const char *target, *precision;
     FncNames overrides, disabled;
+    FncNames plugin_passes; /* only their names: to run them takes the plugin */
 } FncStoredModel;
 
 const char *fnc_model_text(FncArena *arena, const FncStoredModel *stored);

@@ -110,6 +110,18 @@ static void a_pass_runs_at_its_point(void **state) {
     assert_int_equal(exponentials_after(s, "wide-matmul", "merge_exp"), 2);
 }
 
+static void a_missing_pass_is_noted(void **state) {
+    Scratch *s = *state;
+    const char *note = "was compiled with the pass 'merge_exp'";
+    fnc(s, 0, "compile", tiny, "--plugin", merge_exp, "--target", "cpu", "-o", "m.fnc");
+    assert_says(fnc(s, 0, "run", "m.fnc", write_run(s), "--steps", "1", "--out", "out").err, note);
+    assert_says(fnc(s, 0, "run", "--resume", "out").err, note);
+    assert_says(fnc(s, 0, "inspect", "out/checkpoint.safetensors").out, "merge_exp");
+#define AGAIN "compile", "m.fnc", "--emit", "c"
+    assert_null(strstr(fnc(s, 0, AGAIN, "--plugin", merge_exp).err, note));
+    assert_null(strstr(fnc(s, 0, AGAIN, "--disable", "merge_exp").err, note));
+}
+
 static void a_faulty_pass_is_named(void **state) {
     Scratch *s = *state;
     build_plugin(s, "faulty",
@@ -185,6 +197,7 @@ int main(void) {
         SCRATCH_TEST(five_layers_pass_on_cuda),
         SCRATCH_TEST(an_installation_serves_plugins_and_hosts),
         SCRATCH_TEST(a_pass_runs_at_its_point),
+        SCRATCH_TEST(a_missing_pass_is_noted),
         SCRATCH_TEST(a_faulty_pass_is_named),
         SCRATCH_TEST(a_faulty_layer_is_placed),
         SCRATCH_TEST(bad_plugins_are_refused),
