@@ -82,6 +82,11 @@ static bool has_state(FncSim *sim) {
            (sim->setting.state || fnc_fail(&sim->err, "there is no state; call fnc_sim_start"));
 }
 
+static bool is_given(FncSim *sim, const void *argument, const char *what) {
+    return argument || fnc_fail(&sim->err, "the argument '%s' is NULL", what);
+}
+#define GIVEN(argument) is_given(sim, argument, #argument)
+
 static bool fail_unknown(FncSim *sim, const char *what, const char *name, FncNames known) {
     FncArena scratch = {0};
     fnc_set_error(&sim->err, (FncLoc){0}, "unknown %s '%s'; %s", what, name,
@@ -100,6 +105,7 @@ static bool choose(FncSim *sim, const char *value, const char *first, const char
 
 bool fnc_sim_set_option(FncSim *sim, const char *name, const char *value) {
     const char *names[] = {"target", "precision", "threads", "ground_strip"};
+    FNC_TRY(GIVEN(name) && GIVEN(value));
     if (fnc_same(name, "target")) return choose(sim, value, "cpu", "cuda", &sim->target);
     if (fnc_same(name, "precision")) return choose(sim, value, "bf16", "fp32", &sim->precision);
     if (fnc_same(name, "ground_strip")) {
@@ -120,6 +126,7 @@ bool fnc_sim_set_option(FncSim *sim, const char *name, const char *value) {
 /* The host's locale may have a decimal comma, which models, decks and kernels do not. */
 static bool in_c_locale(bool (*load)(FncSim *sim, const char *path), FncSim *sim,
                         const char *path) {
+    FNC_TRY(GIVEN(path));
     locale_t plain = newlocale(LC_ALL_MASK, "C", NULL), hosts = uselocale(plain);
     bool good = load(sim, path);
     uselocale(hosts);
@@ -127,13 +134,17 @@ static bool in_c_locale(bool (*load)(FncSim *sim, const char *path), FncSim *sim
     return good;
 }
 
-bool fnc_sim_load_weights(FncSim *sim, const char *path) {
+static bool load_weights(FncSim *sim, const char *path) {
     bool has_statistics = false;
     sim->setting.decoded = false;
     FNC_TRY(has_model(sim) &&
             fnc_load_weights(sim->model.engine, path, &has_statistics, &sim->err));
     sim->model.has_statistics |= has_statistics;
     return true;
+}
+
+bool fnc_sim_load_weights(FncSim *sim, const char *path) {
+    return in_c_locale(load_weights, sim, path);
 }
 
 static bool load_model(FncSim *sim, const char *path) {
@@ -151,7 +162,7 @@ static bool load_model(FncSim *sim, const char *path) {
     m->has_statistics = !m->engine->statistic_layout.parts.count;
     m->inputs = fnc_data_names(&m->stored.model);
     m->fields = fnc_field_names(&m->stored.model);
-    return !fnc_ends_with(path, ".safetensors") || fnc_sim_load_weights(sim, path);
+    return !fnc_ends_with(path, ".safetensors") || load_weights(sim, path);
 }
 
 bool fnc_sim_load_model(FncSim *sim, const char *path) {
@@ -231,14 +242,15 @@ static bool find_input(FncSim *sim, const char *name, const FncPart **part) {
 }
 
 static bool find_either(FncSim *sim, const char *name, const FncPart **part) {
-    FNC_TRY(has_scene(sim));
+    FNC_TRY(has_scene(sim) && GIVEN(name));
     bool is_field = strchr(name, '.') && !find_part(&sim->setting.encoder.data, name);
     return (is_field ? find_field : find_input)(sim, name, part);
 }
 
-static bool check_count(FncSim *sim, const FncPart *part, int64_t count) {
-    return count == part->rows ||
-           fnc_fail(&sim->err, "'%s' has %ld rows, not %ld", part->name, part->rows, count);
+static bool check_values(FncSim *sim, const FncPart *part, const float *values, int64_t count) {
+    if (count != part->rows)
+        return fnc_fail(&sim->err, "'%s' has %ld rows, not %ld", part->name, part->rows, count);
+    return !count || GIVEN(values);
 }
 
 int64_t fnc_sim_rows(FncSim *sim, const char *name) {
@@ -249,7 +261,7 @@ int64_t fnc_sim_rows(FncSim *sim, const char *name) {
 bool fnc_sim_get_geometry(FncSim *sim, const char *name, const char *what, float *values,
                           int64_t count) {
     const FncPart *part = NULL;
-    FNC_TRY(find_either(sim, name, &part) && check_count(sim, part, count));
+    FNC_TRY(find_either(sim, name, &part) && GIVEN(what) && check_values(sim, part, values, count));
     FncCase *c = sim->setting.series.c;
     const void *held = fnc_stage_values(c->stage, part->node->type.rows, what, &sim->err);
     FNC_TRY(held);
@@ -259,8 +271,8 @@ bool fnc_sim_get_geometry(FncSim *sim, const char *name, const char *what, float
 
 bool fnc_sim_set_input(FncSim *sim, const char *name, const float *values, int64_t count) {
     const FncPart *part = NULL;
-    FNC_TRY(has_scene(sim) && find_input(sim, name, &part) &&
-            (count == 1 || check_count(sim, part, count)));
+    FNC_TRY(has_scene(sim) && GIVEN(name) && find_input(sim, name, &part) &&
+            (count == 1 ? GIVEN(values) : check_values(sim, part, values, count)));
     FncEncoder *encoder = &sim->setting.encoder;
     FncDevice *device = encoder->c->held.device;
     float *host = encoder->host + part->offset;
@@ -329,7 +341,8 @@ bool fnc_sim_step(FncSim *sim) {
 bool fnc_sim_get_field(FncSim *sim, const char *name, float *values, int64_t count) {
     Setting *s = &sim->setting;
     const FncPart *part = NULL;
-    FNC_TRY(has_state(sim) && find_field(sim, name, &part) && check_count(sim, part, count));
+    FNC_TRY(has_state(sim) && GIVEN(name) && find_field(sim, name, &part) &&
+            check_values(sim, part, values, count));
     FncCase *c = s->series.c;
     if (!s->decoded)
         FNC_TRY(fnc_case_run(c, FNC_PROGRAM_PHYSICAL, s->state, (float *[]){NULL, s->forcing}, 2,

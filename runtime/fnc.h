@@ -36,7 +36,7 @@ bool fnc_sim_set_option(FncSim *sim, const char *name, const char *value);
 /* A checkpoint, with its weights; or a .fnc or YAML file, with untrained ones. It builds the
  * kernels that are not in the cache. Any earlier model and scene are dropped. */
 bool fnc_sim_load_model(FncSim *sim, const char *path);
-/* The weights and statistics of a safetensors file, by name. */
+/* The weights and statistics of a safetensors file, by name. A file that fails changes nothing. */
 bool fnc_sim_load_weights(FncSim *sim, const char *path);
 
 /* The model's names, from index 0; NULL past the last. They last as long as the model. */

@@ -129,7 +129,7 @@ bool fnc_load_parts(FncDevice *device, const char *prefix, const FncLayout *layo
         else if (tensor->rows != part->rows || tensor->width != part->node->type.width)
             good = fnc_fail(err, "the tensor '%s' is %ld x %ld, and the model needs %ld x %d", name,
                             tensor->rows, tensor->width, part->rows, part->node->type.width);
-        else if (part->rows)
+        else if (device && part->rows)
             fnc_device_upload(device, memory + part->offset, tensor->values,
                               (size_t)fnc_part_size(part) * sizeof(float));
     }

@@ -52,6 +52,7 @@ void fnc_engine_free(FncEngine *engine);
 void fnc_save_parts(FncDevice *device, FncArena *arena, const char *prefix, const FncLayout *layout,
                     const float *memory, FncTensorFile *file);
 
-/* The reverse. With `all` a missing tensor is an error, else it leaves its part as it is. */
+/* The reverse. With `all` a missing tensor is an error, else it leaves its part as it is. With no
+ * device it only checks the file. */
 bool fnc_load_parts(FncDevice *device, const char *prefix, const FncLayout *layout, float *memory,
                     const FncTensorFile *file, bool all, FncError *err);

@@ -104,6 +104,14 @@ bool fnc_read_checkpoint(FncArena *arena, const char *path, FncTensorFile *file,
     return fnc_parse_model(arena, text, path, model, err);
 }
 
+static bool load_weight_parts(FncDevice *device, FncEngine *engine, const FncTensorFile *file,
+                              bool has_statistics, FncError *err) {
+    return fnc_load_parts(device, "parameter", &engine->parameter_layout, engine->parameters, file,
+                          true, err) &&
+           fnc_load_parts(device, "statistic", &engine->statistic_layout, engine->statistics, file,
+                          has_statistics, err);
+}
+
 bool fnc_load_weights(FncEngine *engine, const char *path, bool *has_statistics, FncError *err) {
     FncArena arena = {0};
     FncTensorFile file = {0};
@@ -111,10 +119,9 @@ bool fnc_load_weights(FncEngine *engine, const char *path, bool *has_statistics,
     bool good = read_tensors(&arena, path, &file, err);
     *has_statistics = false;
     FNC_EACH(tensor, file.tensors) *has_statistics |= good && fnc_after(tensor->name, "statistic.");
-    if (good && !(fnc_load_parts(device, "parameter", &engine->parameter_layout, engine->parameters,
-                                 &file, true, err) &&
-                  fnc_load_parts(device, "statistic", &engine->statistic_layout, engine->statistics,
-                                 &file, *has_statistics, err)))
+    /* Checked first, so that a wrong file changes nothing. */
+    if (good && !(load_weight_parts(NULL, engine, &file, *has_statistics, err) &&
+                  load_weight_parts(device, engine, &file, *has_statistics, err)))
         good = fnc_fail(err, "%s: %s", path, err->text);
     engine->version++;
     fnc_arena_free(&arena);

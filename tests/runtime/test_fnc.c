@@ -133,6 +133,15 @@ static void misuse_is_explained(void **state) {
     REFUSES(sim, fnc_sim_get_field(sim, "air.square", values, ROWS),
             "give the field an 'inverse:'");
     REFUSES(sim, fnc_sim_get_geometry(sim, "air.T", "hieght", values, ROWS), "height");
+    const char *none = fnc_sim_field_name(sim, 3);
+    REFUSES(sim, fnc_sim_rows(sim, none) >= 0, "'name' is NULL");
+    REFUSES(sim, fnc_sim_get_field(sim, none, values, ROWS), "'name' is NULL");
+    REFUSES(sim, fnc_sim_set_input(sim, none, values, 1), "'name' is NULL");
+    REFUSES(sim, fnc_sim_set_input(sim, "DT", NULL, 1), "'values' is NULL");
+    REFUSES(sim, fnc_sim_get_field(sim, "air.T", NULL, ROWS), "'values' is NULL");
+    REFUSES(sim, fnc_sim_get_geometry(sim, "air.T", none, values, ROWS), "'what' is NULL");
+    REFUSES(sim, fnc_sim_set_option(sim, "threads", none), "'value' is NULL");
+    REFUSES(sim, fnc_sim_load_weights(sim, none), "'path' is NULL");
     REFUSES(sim, fnc_sim_set_scene(sim, "gone.fds"), "gone.fds: cannot read");
     REFUSES(sim, fnc_sim_frames(sim) >= 0, "there is no scene");
     fnc_sim_free(sim);
@@ -148,6 +157,36 @@ static void statistics_come_from_a_checkpoint(void **state) {
     MUST(sim, fnc_sim_load_weights(sim, STORED ".safetensors") && fnc_sim_start(sim) &&
                   fnc_sim_step(sim));
     fnc_sim_free(sim);
+}
+
+static float after_a_step(Scratch *s, FncSim *sim) {
+    MUST(sim, fnc_sim_use_frame(sim, 1) && fnc_sim_start(sim) && fnc_sim_step(sim));
+    return field_at(s, sim, fnc_sim_field_name(sim, 0), 1);
+}
+
+static void a_wrong_file_leaves_the_weights(void **state) {
+    Scratch *s = *state;
+    const char *two =
+        "include: model.yaml\nnext:\n"
+        "  air: air + dt * parameter(1, start=1, name='a') + parameter(1, name='b')\n";
+    FncSim *sim = open_sim(s, "cpu", write_run(s)), *other = open_sim(s, "cpu", s->folder);
+    float others = after_a_step(s, other), large = 100;
+    MUST(sim, fnc_sim_load_model(sim, write_text(s, "two.yaml", two)) &&
+                  fnc_sim_set_scene(sim, s->folder));
+    float before = after_a_step(s, sim);
+    const char *halves[] = {"parameter.a.value", "parameter.b.value"};
+    for (int i = 0; i < FNC_COUNT(halves); i++) {
+        FncTensorFile weights = {0};
+        FNC_PUSH(&s->arena, weights.tensors, (FncTensor){halves[i], 1, 1, &large});
+        write_tensors(s, "half.safetensors", &weights);
+        REFUSES(sim, fnc_sim_load_weights(sim, in_scratch(s, "half.safetensors")), "is missing");
+        assert_near(after_a_step(s, sim), before, 0);
+    }
+    /* Nor does one model touch another. */
+    fnc_sim_free(sim);
+    assert_true(before != others);
+    assert_near(after_a_step(s, other), others, 0);
+    fnc_sim_free(other);
 }
 
 static void the_host_may_write_decimal_commas(void **state) {
@@ -172,6 +211,7 @@ int main(void) {
         SCRATCH_TEST(a_run_gives_the_inputs),
         SCRATCH_TEST(misuse_is_explained),
         SCRATCH_TEST(statistics_come_from_a_checkpoint),
+        SCRATCH_TEST(a_wrong_file_leaves_the_weights),
         SCRATCH_TEST(the_host_may_write_decimal_commas),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
