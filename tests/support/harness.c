@@ -72,7 +72,8 @@ static double relative_error(const float *found, const FncValues *wanted) {
 static FncNode *rounded(FncGraph *g, const FncNode *old, FncNode *const *in, void *scale) {
     double by = *(const double *)scale;
     FncNode *x = fnc_rebuild(g, old, in);
-    if (old->op == &fnc_op_constant || old->type.rows.form) return x;
+    if (old->op == &fnc_op_constant || old->type.rows.form || old->type.width > FNC_WIDEST)
+        return x;
     return fnc_scale(g, FNC_APPLY(g, round_bf16, fnc_scale(g, x, by)), 1 / by);
 }
 
