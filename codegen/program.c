@@ -146,18 +146,37 @@ static void print_in_comment(FILE *out, const char *text) {
         fputc(iscntrl((uint8_t)*text) || *text == '\\' ? '?' : *text, out);
 }
 
+/* A line for each result, and then for each other place that was fused into them. */
+static void print_origins(FILE *out, const FncGroup *group) {
+    FncArena scratch = {0};
+    FncNodes nodes = {0};
+    FncNames printed = {0};
+    FNC_EACH(written, group->writes) FNC_PUSH(&scratch, nodes, *written);
+    FNC_EACH(member, group->members) FNC_PUSH(&scratch, nodes, *member);
+    for (int i = 0; i <= nodes.count; i++) {
+        const FncNode *node = i < nodes.count ? nodes.at[i] : group->anchor;
+        if (!node) continue;
+        FncOrigin origin = node->origin;
+        const char *place = fnc_format(&scratch, "%s, %s:%d", origin.path ? origin.path : "",
+                                       origin.at.file ? origin.at.file : "", origin.at.line);
+        if (i < group->writes.count)
+            fprintf(out, "//   %s of ", node->op->name);
+        else if (node->arity && fnc_find_name(printed.at, printed.count, place) < 0)
+            fputs("//   with ", out);
+        else
+            continue; /* a constant keeps the place of its first use, which may be elsewhere */
+        print_in_comment(out, place);
+        fputc('\n', out);
+        FNC_PUSH(&scratch, printed, place);
+    }
+    fnc_arena_free(&scratch);
+}
+
 void fnc_print_sources(FILE *out, const FncProgram *program) {
     for (int i = 0; i < program->schedule.groups.count; i++) {
         const FncKernel *kernel = &program->kernels[i];
         fprintf(out, "// Kernel %d%s\n", i, kernel->unit.source ? "" : ": a library call");
-        FNC_EACH(written, kernel->group->writes) {
-            FncOrigin origin = (*written)->origin;
-            fprintf(out, "//   %s of ", (*written)->op->name);
-            print_in_comment(out, origin.path);
-            fputs(", ", out);
-            print_in_comment(out, origin.at.file);
-            fprintf(out, ":%d\n", origin.at.line);
-        }
+        print_origins(out, kernel->group);
         fprintf(out, "%s\n", kernel->unit.source ? kernel->unit.source : "");
     }
 }

@@ -69,6 +69,14 @@ static void five_layers_pass_on_cuda(void **state) {
     check_five_layers(*state, "cuda", "bf16");
 }
 
+static void a_kernel_names_the_layers_fused_into_it(void **state) {
+    const char *out = fnc(*state, 0, "compile", five_layers, "--plugin", squeeze_excite,
+                          "--program", "step", "--emit", "cuda")
+                          .out;
+    assert_says(out, "//   with mixed, " EXAMPLES "five_layers.yaml:25\n");
+    assert_says(out, "//   with mixed.swiglu.up, " EXAMPLES "swiglu.yaml:");
+}
+
 static void an_installation_serves_plugins_and_hosts(void **state) {
     Scratch *s = *state;
     /* A build that was copied to another machine cannot be installed. */
@@ -195,6 +203,7 @@ int main(void) {
         SCRATCH_TEST(layers_of_every_kind_are_listed),
         SCRATCH_TEST(five_layers_pass_on_the_cpu),
         SCRATCH_TEST(five_layers_pass_on_cuda),
+        SCRATCH_TEST(a_kernel_names_the_layers_fused_into_it),
         SCRATCH_TEST(an_installation_serves_plugins_and_hosts),
         SCRATCH_TEST(a_pass_runs_at_its_point),
         SCRATCH_TEST(a_missing_pass_is_noted),
