@@ -2,6 +2,8 @@
 
 #include "ir/ops/build.h"
 
+const char *const fnc_tally_names[] = {"now", "total", "peak", "first"};
+
 static bool is_input_with(const FncNode *node, const char *prefix) {
     return node->op == &fnc_op_input && fnc_after(node->attr.name, prefix);
 }
@@ -67,6 +69,8 @@ static bool input_fits(const FncGraph *g, const FncNode *input) {
         return fnc_is_one(type.rows) && has_output(g, "", name, fnc_shape(FNC_ONE, type.width + 1));
     if (fnc_after(name, "scene.") || fnc_after(name, "data."))
         return type.width == 1 && !type.rows.form;
+    if (fnc_same(name, "clock.time")) return fnc_same_shape(type, fnc_shape(FNC_ONE, 1));
+    if (fnc_after(name, "seen.")) return has_output(g, "observe", strchr(name, '.'), type);
     bool of_frame =
         fnc_after(name, "state.") || fnc_after(name, "truth.") || fnc_after(name, "target.");
     return of_frame && has_output(g, "frame", strchr(name, '.'), type);
@@ -103,6 +107,12 @@ bool fnc_check_model(const FncModel *model, FncError *err) {
             !has_output(g, "valid.", state->name, fnc_shape(frame->type.rows, 1)))
             return fnc_fail(err, "the outputs of the state '%s' are missing or of the wrong shape",
                             state->name);
+    }
+    FNC_EACH(each, model->observations) {
+        const FncNode *node = fnc_output_named(g, fnc_format(g->arena, "observe.%s", each->name));
+        if (!node || node->type.width != 1)
+            return fnc_fail(err, "the observation '%s' is missing or is not one channel",
+                            each->name);
     }
     return (model->name && model->states.count && has_output(g, "", "loss", number)) ||
            fnc_fail(err, "it lacks a name, a state or a loss");

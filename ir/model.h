@@ -9,7 +9,9 @@
  *   state.      the model's, before the step   loss
  *   truth.      the data's, before the step    physical.NAME.FIELD  state., transformed back
  *   target.     the data's, after the step     noise.NAME      the unit of a state's input noise
- *               (the frame. output of the same name) */
+ *               (the frame. output of that name) initial.NAME  a state when no data gives it
+ *   seen.       an observation, a frame ago    observe.NAME    an observation of state.
+ *   clock.time  the frame's time */
 #pragma once
 
 #include "ir/graph.h"
@@ -17,6 +19,7 @@
 typedef struct {
     const char *name;
     FncNames fields;
+    FncNames quantities, units; /* by field; empty text where it has none */
 } FncStateNames;
 
 typedef struct {
@@ -29,10 +32,21 @@ typedef struct {
     const char *path, *text;
 } FncSourceFile;
 
+/* How an observation takes in the frames so far. */
+typedef enum { FNC_NOW, FNC_TOTAL, FNC_PEAK, FNC_FIRST, FNC_TALLY_COUNT } FncTally;
+extern const char *const fnc_tally_names[FNC_TALLY_COUNT];
+
+typedef struct {
+    const char *name;
+    FncTally tally;
+    const char *units, *note; /* may be empty. The note goes wherever the value is shown */
+} FncObservation;
+
 typedef struct {
     const char *name;
     FncGraph *graph;
     FNC_LIST(FncStateNames) states;
+    FNC_LIST(FncObservation) observations;
     FNC_LIST(FncSetting) training;
     FNC_LIST(FncSourceFile) sources;
 } FncModel;

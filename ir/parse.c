@@ -76,7 +76,7 @@ static const char *string(Parser *p) {
 
 static FncSpace space(Parser *p) {
     FncSpace made = {.kind = (FncSpaceKind)CHOICE(p, fnc_space_kinds, "an index space")};
-    if (made.kind != FNC_SPACE_CORNERS && made.kind != FNC_SPACE_FACES) {
+    if (fnc_has_size(made)) {
         expect(p, "(");
         made.size = made.kind == FNC_SPACE_FIXED ? whole_number(p, FNC_WIDEST) : number(p);
         if (made.kind != FNC_SPACE_SPILL && !(made.size > 0 && isfinite(made.size)))

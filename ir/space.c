@@ -5,8 +5,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-const char *const fnc_space_kinds[] = {"fixed", "corners", "faces", "pooled",
-                                       "level", "nodes",   "cells", "spill"};
+const char *const fnc_space_kinds[] = {"fixed", "corners", "faces",  "pooled", "level",
+                                       "nodes", "cells",   "points", "spill"};
 const char *const fnc_form_names[] = {"rows", "padded", "rim"};
 const char *const fnc_rule_names[] = {"surround", "pool", "unpool", "repeat", "join", "integrate"};
 const char *const fnc_role_names[] = {"inside", "beyond", "open", "ground", "nearest"};
@@ -19,7 +19,7 @@ static const char *exact_text(FncArena *arena, double size) {
 
 const char *fnc_space_name(FncArena *arena, FncSpace space) {
     const char *name = fnc_space_kinds[space.kind];
-    if (space.kind != FNC_SPACE_CORNERS && space.kind != FNC_SPACE_FACES)
+    if (fnc_has_size(space))
         name = fnc_format(arena, "%s(%s)", name, exact_text(arena, space.size));
     return space.form ? fnc_format(arena, "%s.%s", name, fnc_form_names[space.form]) : name;
 }
@@ -74,6 +74,8 @@ static const char *surround_fault(const FncMap *map) {
 }
 
 static const char *pool_fault(FncSpace from, FncSpace to) {
+    if (to.kind == FNC_SPACE_POINTS)
+        return from.kind == FNC_SPACE_FACES ? NULL : "only faces pool to points";
     if (from.kind == FNC_SPACE_FACES || to.kind == FNC_SPACE_FACES)
         return from.kind == FNC_SPACE_CORNERS || to.kind == FNC_SPACE_CORNERS
                    ? NULL

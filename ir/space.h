@@ -12,6 +12,7 @@ typedef enum {
     FNC_SPACE_LEVEL,  /* the blocks of spacing `size`, then the pooled tiles of that spacing */
     FNC_SPACE_NODES,  /* a lattice of spacing `size` over the bounding box, cut into tiles */
     FNC_SPACE_CELLS,  /* the centres of a grid of spacing `size` over that box, [z][y][x] */
+    FNC_SPACE_POINTS, /* places on surfaces, each between up to four faces */
     FNC_SPACE_SPILL,  /* one row for each long row of a map, which is summed on its own */
 } FncSpaceKind;
 
@@ -35,6 +36,10 @@ static inline bool fnc_same_space(FncSpace a, FncSpace b) {
     return a.kind == b.kind && a.form == b.form && a.size == b.size;
 }
 static inline bool fnc_is_one(FncSpace space) { return fnc_same_space(space, FNC_ONE); }
+static inline bool fnc_has_size(FncSpace space) {
+    return space.kind != FNC_SPACE_CORNERS && space.kind != FNC_SPACE_FACES &&
+           space.kind != FNC_SPACE_POINTS;
+}
 static inline bool fnc_is_tiled(FncSpace space) {
     return space.kind == FNC_SPACE_CORNERS || space.kind == FNC_SPACE_POOLED ||
            space.kind == FNC_SPACE_LEVEL || space.kind == FNC_SPACE_NODES;

@@ -2,8 +2,8 @@
 
 #include "ir/ops/build.h"
 
-const char *const fnc_program_names[] = {"frame",  "statistics", "step",     "compare",
-                                         "window", "pushed",     "physical", "noise"};
+const char *const fnc_program_names[] = {"frame",  "statistics", "step",  "compare", "window",
+                                         "pushed", "physical",   "noise", "initial", "observe"};
 
 /* One copy of the model's graph. */
 typedef struct {
@@ -35,7 +35,7 @@ static FncNode *bind_input(FncGraph *g, const FncNode *old, FncNode *const *in, 
                *truth = fnc_after(old->attr.name, "truth.");
     const char *target = fnc_after(old->attr.name, "target.");
     bool own_start = copy->kind == FNC_PROGRAM_STEP || copy->kind == FNC_PROGRAM_PUSHED ||
-                     copy->kind == FNC_PROGRAM_PHYSICAL;
+                     copy->kind == FNC_PROGRAM_PHYSICAL || copy->kind == FNC_PROGRAM_OBSERVE;
     if (state && copy->step) return made_output(g, copy, copy->before, "next.", state);
     if (state) return frame_input(g, own_start ? -1 : 0, state, old->type);
     if (truth) return frame_input(g, copy->step, truth, old->type);
@@ -84,6 +84,23 @@ static void add_comparisons(FncGraph *g, Copy *copy) {
     }
 }
 
+/* `magnitude` is finite only if every state is. */
+static void add_observations(FncGraph *g, Copy *copy) {
+    copy_outputs(g, copy, "observe.", "observe.");
+    copy_model(g, copy, (const char *[]){"valid."}, 1);
+    FncNode *magnitude = fnc_number(g, 0);
+    FNC_EACH(output, copy->model->outputs) {
+        const char *name = fnc_after(output->name, "next.");
+        if (!name) continue;
+        g->origin = output->node->origin;
+        FncNode *state = frame_input(g, -1, name, output->node->type);
+        FncNode *size = FNC_APPLY(g, where, made_output(g, copy, copy->made, "valid.", name),
+                                  fnc_channel_sum(g, FNC_APPLY(g, abs, state)), fnc_number(g, 0));
+        magnitude = fnc_add(g, magnitude, fnc_row_sum(g, size));
+    }
+    fnc_add_output(g, "magnitude", magnitude);
+}
+
 static void add_window(FncGraph *g, Copy *copy, int steps) {
     static const char *const prefixes[] = {"next.", "loss", "report."};
     const FncOutput *outputs = copy->model->outputs.at;
@@ -112,6 +129,8 @@ FncGraph *fnc_program_graph(FncArena *arena, const FncModel *model, FncProgramKi
     case FNC_PROGRAM_STEP: copy_outputs(g, &copy, "next.", "next."); break;
     case FNC_PROGRAM_PHYSICAL: copy_outputs(g, &copy, "physical.", "physical."); break;
     case FNC_PROGRAM_NOISE: copy_outputs(g, &copy, "noise.", "next."); break;
+    case FNC_PROGRAM_INITIAL: copy_outputs(g, &copy, "initial.", "next."); break;
+    case FNC_PROGRAM_OBSERVE: add_observations(g, &copy); break;
     case FNC_PROGRAM_COMPARE: add_comparisons(g, &copy); break;
     default: add_window(g, &copy, steps);
     }

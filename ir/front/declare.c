@@ -29,6 +29,13 @@ static bool optional_expr(Declarer *d, const FncYaml *map, const char *key, FncE
     return !yaml || fnc_yaml_is_none(yaml) || (*expr = fnc_parse_expr(d->arena, yaml, d->err));
 }
 
+static bool optional_text(Declarer *d, const FncYaml *map, const char *key, const char **text) {
+    const FncYaml *yaml = fnc_yaml_get(map, key);
+    *text = yaml ? yaml->text : "";
+    return !yaml || yaml->kind == FNC_YAML_SCALAR ||
+           fnc_fail_at(d->err, yaml->at, "expected text; put it in quotes");
+}
+
 static bool check_name(Declarer *d, const FncYaml *key) {
     const FncExpr *name = fnc_parse_expr(d->arena, key, d->err);
     return (name && name->kind == FNC_EXPR_NAME && fnc_same(name->name, key->text)) ||
@@ -134,7 +141,8 @@ static bool fail_incomplete(Declarer *d, const FncYaml *name, FncNames earlier,
 
 static bool declare_field(Declarer *d, FncState *state, const FncYaml *name,
                           const FncYaml *entries) {
-    static const char *const keys[] = {"data", "transform", "inverse", "change", "floor", "only"};
+    static const char *const keys[] = {"data",  "transform", "inverse", "change",
+                                       "floor", "only",      "units"};
     FNC_TRY(check_name(d, name));
     if (entries && fnc_yaml_is_none(entries)) return true;
     FncNames earlier = {0};
@@ -159,13 +167,14 @@ static bool declare_field(Declarer *d, FncState *state, const FncYaml *name,
             optional_expr(d, entries, "inverse", &field.inverse) &&
             optional_expr(d, entries, "change", &field.change) &&
             optional_expr(d, entries, "floor", &field.floor) &&
+            optional_text(d, entries, "units", &field.units) &&
             optional_expr(d, entries, "only", &field.only));
     FNC_PUSH(d->arena, state->fields, field);
     return true;
 }
 
 static bool declare_state(Declarer *d, const FncYamlItem *item) {
-    static const char *const keys[] = {"space", "valid", "replay", "noise", "fields"};
+    static const char *const keys[] = {"space", "valid", "replay", "noise", "initial", "fields"};
     const FncYaml *map = item->value, *fields = fnc_yaml_get(map, "fields");
     FNC_TRY(check_name(d, item->key) && check_map(d, map, "space: corners") &&
             check_keys(d, map, "entry", keys, FNC_COUNT(keys)));
@@ -174,6 +183,7 @@ static bool declare_state(Declarer *d, const FncYamlItem *item) {
     FNC_TRY(optional_expr(d, map, "space", &state->space) &&
             optional_expr(d, map, "valid", &state->valid) &&
             optional_expr(d, map, "noise", &state->noise) &&
+            optional_expr(d, map, "initial", &state->initial) &&
             optional_expr(d, map, "replay", &state->replay));
     if (state->space && fields)
         FNC_EACH(field, fields->items)
@@ -195,6 +205,33 @@ static bool declare_state(Declarer *d, const FncYamlItem *item) {
     target.kind = FNC_DEFINES_TARGET;
     target.name = fnc_format(d->arena, "target.%s", state->name);
     return add(d, list, own) && add(d, list, target);
+}
+
+static bool declare_observation(Declarer *d, const FncYamlItem *item) {
+    static const char *const keys[] = {"now", "total", "peak", "first", "units", "note"};
+    const FncYaml *map = item->value;
+    if (fnc_yaml_is_none(map)) return true;
+    FNC_TRY(check_name(d, item->key) && check_map(d, map, "now: expression") &&
+            check_keys(d, map, "entry", keys, FNC_COUNT(keys)));
+    FncDefinition made = {.kind = FNC_DEFINES_OBSERVATION,
+                          .name = item->key->text,
+                          .index = -1,
+                          .at = item->key->at,
+                          .observation.name = item->key->text};
+    int given = 0;
+    for (int tally = 0; tally < FNC_TALLY_COUNT; tally++) {
+        if (!fnc_yaml_get(map, fnc_tally_names[tally])) continue;
+        FNC_TRY(optional_expr(d, map, fnc_tally_names[tally], &made.expr));
+        made.observation.tally = (FncTally)tally;
+        given++;
+    }
+    if (given != 1 || !made.expr)
+        return fnc_fail_at(d->err, made.at,
+                           "'%s' needs exactly one of 'now:', 'total:', 'peak:' and 'first:'",
+                           made.name);
+    return optional_text(d, map, "units", &made.observation.units) &&
+           optional_text(d, map, "note", &made.observation.note) &&
+           add(d, &d->front->model.definitions, made);
 }
 
 static bool apply_override(Declarer *d, const char *text) {
@@ -271,9 +308,9 @@ static const struct {
 
 bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncNames overrides,
                  FncError *err) {
-    static const char *const keys[] = {"include", "settings", "state",    "forcing",
-                                       "layers",  "values",   "next",     "loss",
-                                       "report",  "controls", "training", "pushforward"};
+    static const char *const keys[] = {"include",  "settings",    "state",  "forcing", "layers",
+                                       "values",   "next",        "loss",   "report",  "controls",
+                                       "training", "pushforward", "observe"};
     Declarer *d = &(Declarer){front, front->arena, err};
     FncDefinitions *list = &front->model.definitions;
     const FncYaml *states = fnc_yaml_get(root, "state"), *types = fnc_yaml_get(root, "layers");
@@ -288,6 +325,11 @@ bool fnc_declare(FncFront *front, const FncYaml *root, FncLayers layers, FncName
     for (int i = 0; i < FNC_COUNT(sections); i++)
         FNC_TRY(declare_section(d, list, fnc_yaml_get(root, sections[i].name), sections[i].kind,
                                 sections[i].prefix));
+    const FncYaml *observed = fnc_yaml_get(root, "observe");
+    if (observed && !fnc_yaml_is_none(observed)) {
+        FNC_TRY(check_map(d, observed, "name: {now: expression}"));
+        FNC_EACH(item, observed->items) FNC_TRY(declare_observation(d, item));
+    }
     const FncYamlItem *loss = fnc_yaml_item(root, "loss");
     if (!front->states.count || !loss)
         return fnc_fail_at(err, root->at,

@@ -80,6 +80,7 @@ static const struct {
     {"pi", {.kind = FNC_NUMBER, .number = M_PI}},
     {"corners", {.kind = FNC_SPACE, .space.kind = FNC_SPACE_CORNERS}},
     {"faces", {.kind = FNC_SPACE, .space.kind = FNC_SPACE_FACES}},
+    {"points", {.kind = FNC_SPACE, .space.kind = FNC_SPACE_POINTS}},
     {"one", {.kind = FNC_SPACE, .space = {.kind = FNC_SPACE_FIXED, .size = 1}}},
     {"next", {.kind = FNC_MOMENT, .text = "next"}},
     {"target", {.kind = FNC_MOMENT, .text = "target"}},

@@ -38,7 +38,8 @@ static void check_pushed_control(FncFront *front, const FncDefinition *pushed, c
 /* Unused definitions too, so that a mistake in one does not wait for its first use. */
 static void evaluate_all(FncFront *front, FncModel *model) {
     FNC_EACH(definition, front->model.definitions) {
-        if (definition->variable || front->g->failed) continue;
+        if (definition->variable || definition->kind == FNC_DEFINES_OBSERVATION || front->g->failed)
+            continue;
         FncValue value =
             fnc_value_of(front, &front->model, definition, definition->index, definition->at);
         const char *training = fnc_after(definition->name, "training."),
@@ -59,7 +60,11 @@ static void evaluate_all(FncFront *front, FncModel *model) {
     FNC_EACH(each, front->states) {
         const FncState *state = *each;
         FncStateNames names = {.name = state->name};
-        FNC_EACH(field, state->fields) FNC_PUSH(front->arena, names.fields, field->name);
+        FNC_EACH(field, state->fields) {
+            FNC_PUSH(front->arena, names.fields, field->name);
+            FNC_PUSH(front->arena, names.quantities, field->data ? field->data : "");
+            FNC_PUSH(front->arena, names.units, field->units);
+        }
         FNC_PUSH(front->arena, model->states, names);
         fnc_member(front, (FncValue){.kind = FNC_MOMENT, .text = "next"},
                    &(FncExpr){.name = state->name, .at = state->at});
@@ -67,6 +72,17 @@ static void evaluate_all(FncFront *front, FncModel *model) {
                        fnc_state_valid(front, state));
         if (state->noise) fnc_add_state_noise(front, state);
         FNC_EACH(field, state->fields) fnc_check_field(front, field);
+    }
+}
+
+/* These come last, so that they change neither the order nor the rounding of training's work. */
+static void evaluate_for_rollouts(FncFront *front, FncModel *model) {
+    FNC_EACH(state, front->states)
+        if ((*state)->initial) fnc_add_initial_state(front, *state);
+    FNC_EACH(definition, front->model.definitions) {
+        if (definition->kind != FNC_DEFINES_OBSERVATION) continue;
+        fnc_value_of(front, &front->model, definition, -1, definition->at);
+        FNC_PUSH(front->arena, model->observations, definition->observation);
     }
 }
 
@@ -84,6 +100,10 @@ static const struct {
     {"noise.", {"data.", "target."}, "work it out from the scene, averages and the state"},
     {"loss", {"data."}, "read data through a state or 'forcing:'"},
     {"report.", {"data."}, "read data through a state or 'forcing:'"},
+    {"initial.",
+     {"parameter.", "data.", "state.", "truth."},
+     "work it out from the scene and the forcing"},
+    {"observe.", {"parameter.", "data.", "truth."}, "observe the state, the forcing and the scene"},
 };
 
 static void check_dependence(FncFront *front, const FncOutput *output, const char *prefix,
@@ -103,10 +123,15 @@ static void check_dependences(FncFront *front) {
                  k++)
                 if (forbidden[i].inputs[k])
                     check_dependence(front, output, forbidden[i].inputs[k], forbidden[i].advice);
+    FNC_EACH(output, front->g->outputs)
+        if (!fnc_after(output->name, "observe."))
+            check_dependence(front, output, "seen.",
+                             "only an observation may read a tally over time");
     /* A step that read its own answer would train well and predict nothing. */
     FNC_EACH(output, front->g->outputs)
         FNC_EACH(state, front->states)
-            if (fnc_after(output->name, "next."))
+            if (fnc_after(output->name, "next.") || fnc_after(output->name, "initial.") ||
+                fnc_after(output->name, "observe."))
                 check_dependence(front, output,
                                  fnc_format(front->arena, "target.%s", (*state)->name),
                                  "only the loss may read a state's target");
@@ -132,6 +157,7 @@ bool fnc_read_model(FncArena *arena, const char *path, FncLayers layers, FncName
     FNC_TRY(fnc_load_sources(arena, path, model, &sources, err) &&
             fnc_declare(&front, sources.root, layers, overrides, err));
     evaluate_all(&front, model);
+    evaluate_for_rollouts(&front, model);
     check_dependences(&front);
     check_loss_teaches(&front);
     FNC_EACH(state, front.states)

@@ -7,6 +7,7 @@
 typedef struct {
     const char *name;
     const char *data; /* the quantity that it is read from */
+    const char *units;
     FncExpr *transform, *inverse, *change, *floor, *only;
     FncLoc at;
 } FncField;
@@ -14,7 +15,7 @@ typedef struct {
 struct FncState {
     const char *name;
     FncLoc at;
-    FncExpr *space, *valid, *replay, *noise;
+    FncExpr *space, *valid, *replay, *noise, *initial;
     FNC_LIST(FncField) fields;
 };
 
@@ -26,6 +27,7 @@ typedef enum {
     FNC_DEFINES_TARGET,  /* target.NAME: a state or a forcing, which data gives */
     FNC_DEFINES_FORCING, /* short for its target */
     FNC_DEFINES_NEXT,    /* next.NAME */
+    FNC_DEFINES_OBSERVATION,
 } FncDefines;
 
 typedef struct {
@@ -43,6 +45,7 @@ typedef struct {
     FncLoc at;
     FncExpr *expr;
     const FncState *state;
+    FncObservation observation;
     FNC_LIST(FncResult) results;
     bool used; /* an expression has read it */
 } FncDefinition;
@@ -125,6 +128,10 @@ FncType fnc_state_shape(FncFront *front, const FncState *state);
 FncNode *fnc_state_input(FncFront *front, const char *moment, const FncState *state);
 FncNode *fnc_state_valid(FncFront *front, const FncState *state);
 void fnc_add_state_noise(FncFront *front, const FncState *state);
+void fnc_add_initial_state(FncFront *front, const FncState *state);
+
+/* observe.c */
+FncValue fnc_define_observation(FncFront *front, const FncDefinition *definition);
 
 /* fields.c */
 FncValue fnc_transform(FncFront *front, const FncField *field, FncValue x);

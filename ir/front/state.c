@@ -39,6 +39,15 @@ void fnc_add_state_noise(FncFront *front, const FncState *state) {
                    FNC_APPLY(g, where, fnc_state_valid(front, state), unit, fnc_number(g, 0)));
 }
 
+void fnc_add_initial_state(FncFront *front, const FncState *state) {
+    FncGraph *g = front->g;
+    const char *name = fnc_format(front->arena, "initial.%s", state->name);
+    FncType shape = fnc_state_shape(front, state);
+    FncNode *value = evaluate_as(front, state->initial, name, shape);
+    value = FNC_APPLY(g, where, fnc_state_valid(front, state), value, fnc_number(g, 0));
+    fnc_add_output(g, name, fnc_keep(g, fnc_broadcast(g, value, shape)));
+}
+
 FncNode *fnc_state_input(FncFront *front, const char *moment, const FncState *state) {
     FncType shape = fnc_state_shape(front, state);
     return fnc_input(front->g, fnc_format(front->arena, "%s.%s", moment, state->name), shape, NULL,
@@ -119,6 +128,7 @@ FncValue fnc_define_special(FncFront *front, const FncDefinition *definition) {
         return with_fields(fnc_state_input(front, "state", definition->state), definition->state);
     case FNC_DEFINES_TARGET: return define_target(front, definition);
     case FNC_DEFINES_FORCING: return at_moment(front, "target", definition->name, definition->at);
+    case FNC_DEFINES_OBSERVATION: return fnc_define_observation(front, definition);
     default: break;
     }
     const FncState *state = find_state(front, fnc_after(definition->name, "next."), definition->at);

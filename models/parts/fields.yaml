@@ -4,28 +4,31 @@ state:
   gas:
     space: corners
     valid: in_gas
+    initial: replace(gas.zero, u=transform(gas.u, slice(wind, 0)), v=transform(gas.v, slice(wind, 1)))
     fields:
-      T: {data: TEMPERATURE, transform: asinh((x - 20) / 50), change: 1, floor: 0}
-      u: {data: U-VELOCITY, transform: asinh(x / 5), change: 1}
-      v: {data: V-VELOCITY, transform: asinh(x / 5), change: 1}
-      w: {data: W-VELOCITY, transform: asinh(x / 5), change: 1}
-      Z1: {data: fireline MASS FRACTION, transform: asinh(x / 0.001), change: 1, floor: 0}
-      Z2: {data: ignitor MASS FRACTION, transform: asinh(x / 0.001), change: 1, floor: 0}
-      Z3: {data: pmma MASS FRACTION, transform: asinh(x / 0.001), change: 1, floor: 0}
-      HRRPUV: {data: HRRPUV, transform: asinh(x / 100), floor: 0}
-      G: {data: INTEGRATED INTENSITY, transform: "log(max(x, 0.001) / (4 * sigma * 293.15^4))"}
+      T: {data: TEMPERATURE, units: C, transform: asinh((x - 20) / 50), change: 1, floor: 0}
+      u: {data: U-VELOCITY, units: m/s, transform: asinh(x / 5), change: 1}
+      v: {data: V-VELOCITY, units: m/s, transform: asinh(x / 5), change: 1}
+      w: {data: W-VELOCITY, units: m/s, transform: asinh(x / 5), change: 1}
+      Z1: {data: fireline MASS FRACTION, units: kg/kg, transform: asinh(x / 0.001), change: 1, floor: 0}
+      Z2: {data: ignitor MASS FRACTION, units: kg/kg, transform: asinh(x / 0.001), change: 1, floor: 0}
+      Z3: {data: pmma MASS FRACTION, units: kg/kg, transform: asinh(x / 0.001), change: 1, floor: 0}
+      HRRPUV: {data: HRRPUV, units: kW/m3, transform: asinh(x / 100), floor: 0}
+      G: {data: INTEGRATED INTENSITY, units: kW/m2, transform: "log(max(x, 0.001) / (4 * sigma * 293.15^4))"}
   wall:
     space: faces
+    initial: replace(wall.zero, q_inc=transform(wall.q_inc, sigma * 293.15^4))
     fields:
-      T: {data: WALL TEMPERATURE, transform: asinh((x - 20) / 50), change: 1, floor: 0}
-      q_inc: {data: INCIDENT HEAT FLUX, transform: asinh(x / 5), floor: 0}
-      q_conv: {data: CONVECTIVE HEAT FLUX, transform: asinh(x / 5)}
+      T: {data: WALL TEMPERATURE, units: C, transform: asinh((x - 20) / 50), change: 1, floor: 0}
+      q_inc: {data: INCIDENT HEAT FLUX, units: kW/m2, transform: asinh(x / 5), floor: 0}
+      q_conv: {data: CONVECTIVE HEAT FLUX, units: kW/m2, transform: asinh(x / 5)}
       # What a ground vent releases is forcing, so only PMMA's burning is predicted.
-      burn: {data: BURNING RATE, only: pmma, transform: asinh(x / 0.001), floor: 0}
+      burn: {data: BURNING RATE, units: kg/m2/s, only: pmma, transform: asinh(x / 0.001), floor: 0}
   # What FDS keeps but does not write, rebuilt from its history. A face can light between frames.
   memory:
     space: faces
     fields: [ignited, energy, dose]
+    initial: 0
     replay: remember(target.wall, lit=target.wall.burn > 0)
 
 # Read at the frame that ends the step.

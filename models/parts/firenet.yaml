@@ -1,5 +1,5 @@
 # Everything that the FireNet designs share. A design reads `inputs` and defines `features`.
-include: [fields.yaml, trunk.yaml, heads.yaml, loss.yaml, training.yaml]
+include: [fields.yaml, trunk.yaml, heads.yaml, loss.yaml, observe.yaml, training.yaml]
 
 settings:
   width: 32 # features on each corner

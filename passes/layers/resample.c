@@ -20,7 +20,8 @@ static FncValue lower_join(FncCall *call) { return resample(call, FNC_RULE_JOIN)
 static FncValue lower_integrate(FncCall *call) { return resample(call, FNC_RULE_INTEGRATE); }
 
 FNC_LAYER(pool, "(x, onto)",
-          "The mean of `x` around each row of a coarser space; also corners to faces, and back.");
+          "The mean of `x` around each row of a coarser space; also corners to faces and back, and "
+          "faces to points.");
 FNC_LAYER(unpool, "(x, onto)", "Trilinear interpolation from a grid or a level.");
 FNC_LAYER(repeat, "(x, onto)", "Each cell takes the coarser cell that holds it.");
 FNC_LAYER(join, "(x, onto)", "Each row is copied from whichever of the list `x` holds it.");

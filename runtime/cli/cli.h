@@ -17,6 +17,8 @@ typedef struct {
     bool json, markdown, compact, no_ground_strip, profile, pushforward;
     const char *resume;
     double slots;
+    const char *csv;
+    double until, dt;
 } Args;
 
 typedef struct {
@@ -31,7 +33,7 @@ typedef struct {
 } Cli;
 
 static inline FncRunOptions run_options(const Cli *cli) {
-    return (FncRunOptions){cli->args.no_ground_strip, cli->args.roles};
+    return (FncRunOptions){.no_ground_strip = cli->args.no_ground_strip, .roles = cli->args.roles};
 }
 
 /* Like fnc_fail, for a command line that is wrong whatever the files hold. It exits with 2. */
@@ -45,7 +47,7 @@ typedef struct {
 } Command;
 
 extern const Command compile_command, run_command, prep_command, bench_command, check_command,
-    inspect_command, layers_command;
+    inspect_command, layers_command, predict_command;
 
 #define MODEL_OPTIONS " target precision conv sparse set disable plugin "
 

@@ -57,9 +57,11 @@ static bool compile(Cli *cli) {
     FNC_TRY(load_model(cli, args->files.at[0], &stored) &&
             set_up_compiler(cli, &stored, false, &compiled));
     if (prints) return print_program(cli, &compiled);
+    /* A CPU's compiler is slow, so there these wait until a command needs them. */
+    unsigned later = compiled.options.machine.target.backend == FNC_CPU ? FNC_ROLLOUT_PROGRAMS : 0;
     FncPlan plan;
     FNC_TRY(fnc_read_plan(&stored.model, &plan, cli->err) &&
-            fnc_compile_plan(&compiled, FNC_ALL_PROGRAMS, &plan, cli->err));
+            fnc_compile_plan(&compiled, FNC_ALL_PROGRAMS & ~later, &plan, cli->err));
     const char *path = args->out ? args->out : fnc_format(cli->arena, "%s.fnc", stored.model.name);
     const char *text = fnc_model_text(cli->arena, &stored);
     FNC_TRY(fnc_make_folders(fnc_path_beside(cli->arena, path, "."), cli->err) &&

@@ -31,6 +31,9 @@ static bool inspect(Cli *cli) {
         put_text(cli->result, "kind", "checkpoint");
         const char *step = fnc_note_named(&file, "fnc.step");
         if (step) put_count(cli->result, "step", strtol(step, NULL, 10));
+        const char *conditions = fnc_note_named(&file, "fnc.conditions");
+        if (conditions && cli->args.json)
+            json_object_set_new(cli->result, "conditions", json_loads(conditions, 0, NULL));
     } else if (fnc_is_model_path(path)) {
         FNC_TRY(load_model(cli, path, &stored));
         put_text(cli->result, "kind", fnc_ends_with(path, ".fnc") ? "compiled model" : "model");

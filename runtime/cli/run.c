@@ -102,6 +102,7 @@ static bool start_run(Job *job) {
     bool has_statistics = false;
     if (cli->args.init)
         FNC_TRY(fnc_load_weights(trainer->engine, cli->args.init, &has_statistics, cli->err) &&
+                fnc_read_conditions(cli->arena, cli->args.init, &trainer->inherited, cli->err) &&
                 fnc_inherit_ramps(&trainer->plan, cli->args.init, cli->err));
     FNC_TRY(start_trainer(trainer, cli->err) &&
             (has_statistics || fnc_find_statistics(trainer->engine, trainer->data, cli->err)) &&

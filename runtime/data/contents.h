@@ -4,15 +4,6 @@
 #include "runtime/data/run.h"
 #include "runtime/fds/output.h"
 
-/* Values on corners that are a fixed density times a factor for each frame. */
-typedef struct {
-    const char *name; /* sources with one name add up */
-    int count;
-    const int32_t *rows;
-    const float *density;
-    const double *factors;
-} FncSource;
-
 /* Another name for a sum of fields on corners. With no terms it is zero. */
 typedef struct {
     const char *name;
@@ -33,7 +24,7 @@ struct FncRun {
     int frames;
     const double *times;
     FncQuantities fields;
-    FNC_LIST(FncSource) sources;
+    FncSourceList sources;
     FNC_LIST(FncAlias) aliases;
     FNC_LIST(FncTimeSeries) series;
     FncNames roles; /* in words: which surface was taken for what */

@@ -3,6 +3,8 @@
 #include "runtime/fds/faces.h"
 #include "runtime/fds/points.h"
 
+#include <math.h>
+
 static void add_wind(FncRun *run) {
     double *u = FNC_NEW(&run->arena, double, run->frames);
     double *v = FNC_NEW(&run->arena, double, run->frames);
@@ -121,6 +123,21 @@ static bool add_scene(FncRun *run, const FncSmv *smv, const FncMapping *mapping,
     return true;
 }
 
+static bool add_times(FncRun *run, FncRunOptions options, FncError *err) {
+    enum { MOST_STEPS = 1000000 };
+    double begin = run->deck->begin, end = options.until > 0 ? options.until : run->deck->end;
+    double steps = round((end - begin) / options.step);
+    if (!(steps >= 1 && steps <= MOST_STEPS))
+        return fnc_fail(err,
+                        "%s: from %g to %g s is not 1 to %d steps of %g s; change T_END or --until",
+                        run->path, begin, end, MOST_STEPS, options.step);
+    run->frames = (int)steps + 1;
+    double *times = FNC_NEW(&run->arena, double, run->frames);
+    for (int i = 0; i < run->frames; i++) times[i] = begin + (end - begin) * i / steps;
+    run->times = times;
+    return true;
+}
+
 static bool load(FncRun *run, const char *deck_path, const FncSmv *smv, FncRunOptions options,
                  FncError *err) {
     FncDeck *deck = fnc_deck_read(&run->arena, deck_path, err);
@@ -133,6 +150,7 @@ static bool load(FncRun *run, const char *deck_path, const FncSmv *smv, FncRunOp
     run->origin = basename(deck_path);
     run->notes = deck->notes;
     run->refusal = deck->refusal;
+    if (!refused && !smv && options.step > 0) FNC_TRY(add_times(run, options, err));
     return refused || add_scene(run, smv, &mapping, !options.no_ground_strip, err);
 }
 

@@ -55,7 +55,9 @@ void fnc_run_close(FncRun *run) {
 }
 
 const FncGeometry *fnc_run_geometry(const FncRun *run) { return &run->geometry; }
+bool fnc_run_is_deck(const FncRun *run) { return run->deck && !run->store; }
 int fnc_run_frames(const FncRun *run) { return run->frames; }
+FncSourceList fnc_run_sources(const FncRun *run) { return run->sources; }
 double fnc_run_time(const FncRun *run, int frame) { return run->times[frame]; }
 FncNames fnc_run_notes(const FncRun *run) { return run->notes; }
 
@@ -99,8 +101,7 @@ static bool add_sources(const FncRun *run, const char *name, int frame, float *v
         if (!fnc_same(source->name, name)) continue;
         if (!found) memset(values, 0, (size_t)fnc_run_rows(run, false) * sizeof *values);
         found = true;
-        for (int i = 0; i < source->count; i++)
-            values[source->rows[i]] += (float)(source->density[i] * source->factors[frame]);
+        fnc_add_source(source, frame, values);
     }
     return found;
 }

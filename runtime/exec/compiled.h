@@ -17,7 +17,11 @@ typedef struct {
     FncBuildCounts counts;
 } FncCompiled;
 
-enum { FNC_ALL_PROGRAMS = (1 << FNC_PROGRAM_COUNT) - 1 };
+enum {
+    FNC_ALL_PROGRAMS = (1 << FNC_PROGRAM_COUNT) - 1,
+    /* Training has no use for these. */
+    FNC_ROLLOUT_PROGRAMS = 1 << FNC_PROGRAM_INITIAL | 1 << FNC_PROGRAM_OBSERVE
+};
 
 /* One program, as far as its kernels' sources. */
 bool fnc_compile_sources(FncCompiled *compiled, FncProgramKind kind, FncError *err);

@@ -14,6 +14,10 @@ bool fnc_scene_map(FncScene *scene, const FncMap *map, FncArena *arena, FncSpars
     if (map->joined) return fnc_compose_maps(scene, map, arena, sparse, err);
     FncExtent extent;
     FNC_TRY(fnc_scene_extent(scene, map->to, &extent, err));
+    if (map->to.kind == FNC_SPACE_POINTS) {
+        *sparse = fnc_pool_points(scene->geometry, arena);
+        return true;
+    }
     if (map->to.kind == FNC_SPACE_FACES || map->from[0].space.kind == FNC_SPACE_FACES) {
         *sparse = fnc_pool_faces(scene->geometry, map->to.kind == FNC_SPACE_FACES, arena);
         return true;

@@ -141,3 +141,19 @@ FncSparse fnc_pool_faces(const FncGeometry *geometry, bool to_faces, FncArena *a
             back.entries[e].weight = 1 / (float)(back.start[row + 1] - back.start[row]);
     return back;
 }
+
+FncSparse fnc_pool_points(const FncGeometry *geometry, FncArena *arena) {
+    int64_t count = geometry->points.count;
+    FncSparse sparse = {count, FNC_NEW(arena, uint32_t, count + 1),
+                        FNC_NEW(arena, FncEntry, 4 * count)};
+    FncRow all = {.entries = sparse.entries};
+    for (int64_t p = 0; p < count; p++) {
+        const int32_t *faces = geometry->points.at[p].faces;
+        int exposed = 0;
+        for (int i = 0; i < 4; i++) exposed += faces[i] >= 0;
+        for (int i = 0; i < 4; i++)
+            if (faces[i] >= 0) fnc_row_add(&all, (uint32_t)faces[i], 1.0 / exposed);
+        sparse.start[p + 1] = (uint32_t)all.count;
+    }
+    return sparse;
+}

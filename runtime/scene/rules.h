@@ -25,6 +25,9 @@ bool fnc_pool_phi(FncScene *scene, const FncLayout *layout, FncError *err);
 /* From CORNERS to FACES, or back. */
 FncSparse fnc_pool_faces(const FncGeometry *geometry, bool to_faces, FncArena *arena);
 
+/* From FACES to POINTS, by FDS's rule for the corners of a patch. */
+FncSparse fnc_pool_points(const FncGeometry *geometry, FncArena *arena);
+
 /* The first near patch that holds the point and has a spacing of at least `least_h`, or NULL. */
 static inline const FncPatch *fnc_patch_at(const FncPoint *point, double least_h) {
     for (int i = 0; i < point->near_count; i++)

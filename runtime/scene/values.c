@@ -30,7 +30,7 @@ static bool find_value(const FncScene *scene, FncSpace space, const char *name, 
     if (space.kind == FNC_SPACE_CORNERS) first = VOLUME;
     if (space.kind == FNC_SPACE_LEVEL || space.kind == FNC_SPACE_POOLED) first = PHI;
     if (space.kind == FNC_SPACE_FACES) end = TAGS + scene->geometry->tags.count;
-    if (space.kind == FNC_SPACE_FIXED || space.form) end = first;
+    if (space.kind == FNC_SPACE_FIXED || space.kind == FNC_SPACE_POINTS || space.form) end = first;
 
     FncArena scratch = {0};
     FncNames names = {0};

@@ -46,6 +46,15 @@ static json_t *state_of(const FncTrainer *trainer) {
                      fingerprints(trainer->validation));
 }
 
+static json_t *conditions_of(FncArena *arena, const FncTrainer *trainer) {
+    FncConditions all = {0};
+    FNC_EACH(each, trainer->inherited) fnc_widen_conditions(arena, &all, *each);
+    /* A run of no steps teaches given weights nothing. */
+    if (trainer->step || !all.count)
+        FNC_EACH(series, trainer->data) fnc_add_conditions(arena, &all, series->run);
+    return fnc_conditions_json(all);
+}
+
 typedef struct {
     const char *prefix;
     const FncLayout *layout;
@@ -76,6 +85,7 @@ bool fnc_write_checkpoint(const char *path, const FncTrainer *trainer, const Fnc
                              {"fnc.model", fnc_model_text(&arena, model)},
                              {"fnc.step", fnc_format(&arena, "%ld", trainer->step)},
                              {"fnc.recipe", json_note(&arena, fnc_plan_json(&trainer->plan))},
+                             {"fnc.conditions", json_note(&arena, conditions_of(&arena, trainer))},
                              {"fnc.state", json_note(&arena, state_of(trainer))}};
     for (int i = 0; i < FNC_COUNT(notes); i++) FNC_PUSH(&arena, file.notes, notes[i]);
     bool good = fnc_device_wait(device, err) && fnc_tensors_write(path, &file, err);
@@ -132,6 +142,23 @@ bool fnc_load_weights(FncEngine *engine, const char *path, bool *has_statistics,
 static json_t *parse_note(const FncTensorFile *file, const char *key) {
     const char *text = fnc_note_named(file, key);
     return text ? json_loads(text, 0, NULL) : NULL;
+}
+
+static FncConditions conditions_in(FncArena *arena, const FncTensorFile *file) {
+    json_t *note = parse_note(file, "fnc.conditions");
+    FncConditions conditions = fnc_conditions_from_json(arena, note);
+    json_decref(note);
+    return conditions;
+}
+
+bool fnc_read_conditions(FncArena *arena, const char *path, FncConditions *conditions,
+                         FncError *err) {
+    FncArena scratch = {0};
+    FncTensorFile file = {0};
+    bool good = read_tensors(&scratch, path, &file, err);
+    if (good) *conditions = conditions_in(arena, &file);
+    fnc_arena_free(&scratch);
+    return good;
 }
 
 static bool unpack_ramp(const json_t *state, const char *control, FncRampState *ramp) {
@@ -230,6 +257,7 @@ bool fnc_restore_training(FncTrainer *trainer, const FncTensorFile *file, const 
     bool good = restore_state(trainer, state, step ? strtol(step, NULL, 10) : -1, path, err);
     json_decref(state);
     FNC_TRY(good);
+    trainer->inherited = conditions_in(&trainer->engine->held.arena, file);
     for (int i = 0; i < GROUPS; i++) {
         Group group = group_of(trainer, i);
         if (!fnc_load_parts(device, group.prefix, group.layout, group.memory, file, true, err))

@@ -15,6 +15,10 @@ bool fnc_read_checkpoint(FncArena *arena, const char *path, FncTensorFile *file,
 /* Takes every parameter from a safetensors file, and its statistics too if it has them. */
 bool fnc_load_weights(FncEngine *engine, const char *path, bool *has_statistics, FncError *err);
 
+/* Those that the file's weights were trained on; none if it does not say. */
+bool fnc_read_conditions(FncArena *arena, const char *path, FncConditions *conditions,
+                         FncError *err);
+
 /* A ramp that had begun in the file's run goes on from where it was. */
 bool fnc_inherit_ramps(FncPlan *plan, const char *path, FncError *err);
 

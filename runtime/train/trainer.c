@@ -69,7 +69,8 @@ static float set_control(FncTrainer *trainer, int index, double share) {
 
 unsigned fnc_programs_for(const FncPlan *plan) {
     const unsigned pushed = 1U << FNC_PROGRAM_PUSHED, noise = 1U << FNC_PROGRAM_NOISE;
-    unsigned which = FNC_ALL_PROGRAMS & ~(pushed | noise | 1U << FNC_PROGRAM_PHYSICAL);
+    unsigned which =
+        FNC_ALL_PROGRAMS & ~(pushed | noise | 1U << FNC_PROGRAM_PHYSICAL | FNC_ROLLOUT_PROGRAMS);
     FNC_EACH(stage, plan->stages) {
         if (stage->pushforward_after < 1) which |= pushed;
         if (stage->noise > 0) which |= pushed | noise;

@@ -2,6 +2,7 @@
  * time, so that a GPU's queue runs ahead. When they are read changes nothing in training. */
 #pragma once
 
+#include "runtime/data/conditions.h"
 #include "runtime/train/dataset.h"
 #include "runtime/train/optimizer.h"
 #include "runtime/train/sampler.h"
@@ -34,6 +35,7 @@ typedef struct {
     const FncCompiled *programs; /* by stage */
     FncSampler sampler;          /* its seed and ranks */
     int rank;
+    FncConditions inherited; /* of the data that the starting weights were trained on */
 
     int64_t step; /* how many have been run */
     FncHistory history;

@@ -191,8 +191,9 @@ static void assert_placed(const char *message) {
 static void edited_models_are_refused_or_can_be_stored(void **state) {
     Scratch *s = *state;
     static const char *const names[] = {
-        "halo.yaml",        "m3.yaml",         "parts/fields.yaml", "parts/firenet.yaml",
-        "parts/heads.yaml", "parts/loss.yaml", "parts/trunk.yaml",  "parts/training.yaml"};
+        "halo.yaml",          "m3.yaml",          "parts/fields.yaml",
+        "parts/firenet.yaml", "parts/heads.yaml", "parts/loss.yaml",
+        "parts/observe.yaml", "parts/trunk.yaml", "parts/training.yaml"};
     const char *texts[FNC_COUNT(names)], *wanted = getenv("FNC_EDITS");
     FncError err;
     assert_int_equal(mkdir(in_scratch(s, "parts"), 0777), 0);

@@ -1,9 +1,12 @@
 /* Real FDS decks and output, from the folder that FNC_SHARED names, or else ../shared. */
+#include "passes/layers/layers.h"
+#include "runtime/eval/rollout.h"
 #include "runtime/fds/faces.h"
 #include "runtime/fds/patches.h"
 #include "runtime/fds/points.h"
 #include "runtime/fds/record.h"
 #include "runtime/fds/smv.h"
+#include "runtime/train/setup.h"
 #include "tests/runtime/cli/program.h"
 
 static const char *shared_file(Scratch *s, const char *name) {
@@ -238,9 +241,9 @@ static double release_miss(Scratch *s, FncRun *run, const char *path, const FncD
     return miss;
 }
 
-/* The sum of squares of the stored corners at the points, which stands in for fire exposure. */
+/* The sum over the points of the stored corners' flux above a threshold, to a power. */
 static double stored_exposure(Scratch *s, const FncSmv *smv, FncDeckLayout *layout,
-                              FncBuilding building) {
+                              FncBuilding building, int frame, double threshold, double power) {
     double sum = 0;
     FNC_EACH(entry, smv->files) {
         if (!entry->boundary || entry->cell_centred ||
@@ -248,7 +251,7 @@ static double stored_exposure(Scratch *s, const FncSmv *smv, FncDeckLayout *layo
             continue;
         const FncGrid *grid = &layout->grids.at[entry->mesh];
         FncFrameFile file = open_walls(s, entry);
-        float *words = read_words(s, &file, file.frames - 1);
+        float *words = read_words(s, &file, frame < 0 ? file.frames - 1 : frame);
         FNC_EACH(patch, file.patches) {
             layout->geometry.points.count = 0;
             fnc_add_points(layout, grid, (FncPatchList){patch, 1}, building);
@@ -257,7 +260,7 @@ static double stored_exposure(Scratch *s, const FncSmv *smv, FncDeckLayout *layo
                 for (int a = 2; a >= 0; a--)
                     at = at * (patch->nodes.high[a] - patch->nodes.low[a] + 1) +
                          lround(fnc_position(grid->mesh, a, point->at[a])) - patch->nodes.low[a];
-                sum += pow(words[patch->first + at], 2);
+                sum += pow(fmax(words[patch->first + at] - threshold, 0), power);
             }
         }
     }
@@ -276,6 +279,29 @@ static double rebuilt_exposure(Scratch *s, FncRun *run, const FncGeometry *geome
     return sum;
 }
 
+/* FER of the run's own frames by the bundled graph, on another geometry. */
+static double observed_fer(Scratch *s, FncRun *run, const FncGeometry *geometry) {
+    FncError err;
+    FncStoredModel stored;
+    FncCompiled compiled;
+    FncCourse course = {0};
+    FncEngine *engine = NULL;
+    FncSeries series = {.path = "", .run = run};
+    if (!fnc_read_any_model(&s->arena, FNC_SOURCE_DIR "/tests/runtime/fds/observed.yaml",
+                            fnc_built_in_layers(), (FncNames){0}, &stored, &err) ||
+        !fnc_set_up_compiler(&s->arena, &stored, NULL, true, &compiled, &err) ||
+        !fnc_compile(&compiled, 1U << FNC_PROGRAM_FRAME | 1U << FNC_PROGRAM_OBSERVE, &err) ||
+        !(engine = fnc_engine_new(&compiled, 0, 0, &err)) ||
+        !(series.c = fnc_case_new(engine, geometry, &err)) ||
+        !fnc_roll_out(&s->arena, &series, fnc_run_frames(run), (FncWatcher){0}, &course, &err))
+        fail_msg("%s", err.text);
+    fnc_case_free(series.c);
+    fnc_engine_free(engine);
+    FNC_EACH(curve, course.curves)
+        if (fnc_same(curve->what->name, "fer")) return curve->values[course.frames - 1];
+    return NAN;
+}
+
 static void check_run(Scratch *s, const char *name, int faces, int frames) {
     FncError err;
     FncRun *run = open_run(s, unpack(s, name), WITH_STRIP);
@@ -291,11 +317,18 @@ static void check_run(Scratch *s, const char *name, int faces, int frames) {
     assert_true(fnc_find_fuels(layout, &physics, &fuels, &err));
     FncBuilding building = fnc_find_building(layout, &physics, fuels);
     fnc_choose_faces(layout, fuels, building, true);
-    double exposure = stored_exposure(s, smv, layout, building);
+    double exposure = stored_exposure(s, smv, layout, building, -1, 0, 2);
     assert_near(rebuilt_exposure(s, run, stored), exposure, 1e-5 * exposure);
     if (!fnc_same(name, "odd1")) {
         assert_int_equal(implied->points.count, stored->points.count);
         assert_near(rebuilt_exposure(s, run, implied), exposure, 1e-5 * exposure);
+        double fer = 0;
+        for (int i = 1; i < frames; i++)
+            fer += stored_exposure(s, smv, layout, building, i, 13.1, 1.828) *
+                   (fnc_run_time(run, i) - fnc_run_time(run, i - 1)) / 11501 / stored->points.count;
+        double observed = observed_fer(s, run, implied);
+        print_message("%s: FER %.7g from stored corners, %.7g observed\n", name, fer, observed);
+        assert_near(observed, fer, 1e-4 * fer);
     }
     Misses misses = {0};
     FNC_EACH(entry, smv->files) {

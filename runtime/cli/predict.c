@@ -1,0 +1,116 @@
+/* fnc predict: a rollout of each deck, and one table of what the model observes. */
+#include "runtime/cli/rollouts.h"
+
+#include <limits.h>
+#include <math.h>
+
+/* How many of its own frames the rollout starts with: none for a deck. */
+static bool count_given(Cli *cli, const FncRun *run, int *given) {
+    int first = (int)fmax(cli->args.first, 0), frames = fnc_run_frames(run);
+    *given = fnc_run_is_deck(run) ? 0 : first + 1;
+    if (!*given && !frames)
+        return fnc_fail(cli->err,
+                        "the weights do not say what time step they were trained on; give --dt");
+    if (!*given)
+        return cli->args.first < 0 ||
+               fnc_fail(cli->err, "--first needs an FDS run, and this is a deck");
+    if (cli->args.until > 0 || cli->args.dt > 0)
+        return fnc_fail(cli->err, "an FDS run has its own times; --until and --dt need a deck");
+    return first < frames ||
+           fnc_fail(cli->err, "has no frame %d; the last is %d", first, frames - 1);
+}
+
+static bool predict_one(Cli *cli, const Trained *trained, FncSeries *series, json_t *result) {
+    const FncCondition *step = fnc_find_condition(trained->conditions, FNC_TIME_STEP);
+    FncRunOptions options = run_options(cli);
+    options.step = cli->args.dt > 0 || !step ? cli->args.dt : (step->low + step->high) / 2;
+    options.until = cli->args.until;
+    FNC_TRY(series->run = fnc_run_open(series->path, options, cli->err));
+    print_notes(series->run);
+    int given = 0;
+    if (!count_given(cli, series->run, &given))
+        return fnc_fail(cli->err, "%s: %s", series->path, cli->err->text);
+    json_t *range = json_object(); /* warned of first, since it may explain a failure */
+    warn_of_range(cli, trained, series, range);
+    FncCourse course;
+    bool good = fnc_series_bind(series, trained->engine, cli->err) &&
+                fnc_roll_out(cli->arena, series, given, (FncWatcher){0}, &course, cli->err);
+    if (good) {
+        put_outcomes(cli, result, "", &course);
+        json_object_set_new(result, "over_time", course_json(&course));
+    }
+    json_object_update_new(result, range);
+    return good && (course.broken < 0 ||
+                    fnc_fail(cli->err, "%s: %s", series->path, broken_text(cli, &course)));
+}
+
+static void print_results(Cli *cli, const FncModel *model, const json_t *results) {
+    FncNames keys = {0}, cells = {0};
+    FNC_PUSH(cli->arena, cells, "deck");
+    FNC_EACH(each, model->observations) {
+        const char *output = fnc_format(cli->arena, "observe.%s", each->name);
+        if (!fnc_is_one(fnc_output_named(model->graph, output)->type.rows)) continue;
+        FNC_PUSH(cli->arena, keys, each->name);
+        FNC_PUSH(cli->arena, cells, with_units(cli, each));
+    }
+    FNC_PUSH(cli->arena, cells, "status");
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        const json_t *result = json_array_get(results, i);
+        const char *status =
+            json_array_size(json_object_get(result, "outside_training")) ? "out of range" : "ok";
+        FNC_PUSH(cli->arena, cells, json_string_value(json_object_get(result, "deck")));
+        FNC_EACH(key, keys)
+            FNC_PUSH(cli->arena, cells, number_text(cli, json_object_get(result, *key)));
+        FNC_PUSH(cli->arena, cells, json_object_get(result, "error") ? "failed" : status);
+    }
+    print_table(cli->out, cells, keys.count + 2);
+}
+
+/* A bad deck does not cost a sweep its other results. */
+static bool predict_all(Cli *cli, const Trained *trained, FncNames decks) {
+    json_t *results = json_array();
+    json_object_set_new(cli->result, "results", results);
+    Progress progress = start_progress("deck", decks.count);
+    int failed = 0;
+    for (int i = 0; i < decks.count; i++) {
+        json_t *result = json_pack("{so}", "deck", fnc_json_text(decks.at[i]));
+        json_array_append_new(results, result);
+        FncSeries series = {.path = decks.at[i]};
+        if (!predict_one(cli, trained, &series, result)) {
+            failed++;
+            put_text(result, "error", cli->err->text);
+            if (decks.count > 1) fprintf(stderr, "%s\n", cli->err->text);
+        }
+        fnc_series_close(&series);
+        if (decks.count > 1) show_progress(&progress, i + 1, "");
+    }
+    if (failed && decks.count == 1) return false;
+    print_results(cli, &trained->stored.model, results);
+    add_model_notes(cli, &trained->stored.model);
+    FNC_TRY(!cli->args.csv || failed == decks.count || write_csv(cli, cli->args.csv, results));
+    return !failed || fnc_fail(cli->err, "%d of %d decks failed", failed, decks.count);
+}
+
+static bool predict(Cli *cli) {
+    FncNames files = cli->args.files, decks = {files.at + 1, files.count - 1};
+    FNC_EACH(path, decks)
+        if (fnc_is_model_path(*path))
+            return fail_usage(cli, "%s: is a model and not a deck; name one checkpoint, first",
+                              *path);
+    Trained trained = {0};
+    bool good = check_output(cli, "--csv", cli->args.csv, ".csv") &&
+                load_trained(cli, files.at[0], 1U << FNC_PROGRAM_INITIAL, &trained) &&
+                predict_all(cli, &trained, decks);
+    fnc_engine_free(trained.engine);
+    return good;
+}
+
+const Command predict_command = {
+    .name = "predict",
+    .operands = "CHECKPOINT DECK...",
+    .summary = "Predict the fire of each deck, with its FER and PLF",
+    .example = "fnc predict first-try/checkpoint.safetensors sweep/*.fds --csv sweep.csv",
+    .options = MODEL_OPTIONS "init csv until dt first threads roles no-ground-strip ",
+    .fewest_files = 2,
+    .most_files = INT_MAX,
+    .run = predict};

@@ -1,0 +1,80 @@
+/* A trained model for a command, and what its rollouts add to the command's result. */
+#include "runtime/cli/rollouts.h"
+#include "runtime/train/checkpoint.h"
+
+#include <math.h>
+
+bool load_trained(Cli *cli, const char *path, unsigned programs, Trained *trained) {
+    const char *weights = cli->args.init ? cli->args.init : path;
+    if (!cli->args.init && !fnc_ends_with(path, ".safetensors"))
+        return fail_usage(cli,
+                          "%s: is not a checkpoint; name a .safetensors file first, or a model "
+                          "with --init CHECKPOINT",
+                          path);
+    trained->path = path;
+    programs |= 1U << FNC_PROGRAM_FRAME | 1U << FNC_PROGRAM_STEP | 1U << FNC_PROGRAM_OBSERVE;
+    FNC_TRY(load_model(cli, path, &trained->stored) &&
+            fnc_read_conditions(cli->arena, weights, &trained->conditions, cli->err) &&
+            set_up_compiler(cli, &trained->stored, true, &trained->compiled) &&
+            fnc_compile(&trained->compiled, programs, cli->err));
+    FNC_TRY(trained->engine =
+                fnc_engine_new(&trained->compiled, (int)fmax(cli->args.threads, 0), 0, cli->err));
+    bool has_statistics = false;
+    FNC_TRY(fnc_load_weights(trained->engine, weights, &has_statistics, cli->err));
+    if (!has_statistics && trained->engine->statistic_layout.parts.count)
+        return fnc_fail(
+            cli->err, "%s: lacks the statistics of its training data; give a checkpoint of fnc run",
+            weights);
+    if (!trained->conditions.count)
+        fprintf(stderr, "note: %s does not say what it was trained on, so no range is checked\n",
+                weights);
+    put_text(cli->result, "target",
+             fnc_target_name(cli->arena, trained->compiled.options.machine.target));
+    return true;
+}
+
+void warn_of_range(Cli *cli, const Trained *trained, const FncSeries *series, json_t *result) {
+    FncNames beyond = fnc_conditions_beyond(cli->arena, series->run, trained->conditions);
+    FNC_EACH(sentence, beyond) fprintf(stderr, "warning: %s: %s\n", series->path, *sentence);
+    json_object_set_new(result, "outside_training", fnc_json_names(beyond));
+}
+
+void put_outcomes(Cli *cli, json_t *result, const char *prefix, const FncCourse *course) {
+    FNC_EACH(curve, course->curves)
+        put_number(result, fnc_format(cli->arena, "%s%s", prefix, curve->what->name),
+                   course->broken < 0 ? curve->values[course->frames - 1] : NAN);
+}
+
+json_t *course_json(const FncCourse *course) {
+    int frames = course->broken < 0 ? course->frames : course->broken;
+    json_t *times = json_array(), *all = json_pack("{so}", "time", times);
+    for (int i = 0; i < frames; i++)
+        json_array_append_new(times, fnc_json_number(course->times[i]));
+    FNC_EACH(curve, course->curves) {
+        if (curve->what->tally == FNC_PEAK || curve->what->tally == FNC_FIRST) continue;
+        json_t *values = json_array();
+        for (int i = 0; i < frames; i++)
+            json_array_append_new(values, fnc_json_number(curve->values[i]));
+        json_object_set_new(all, curve->what->name, values);
+    }
+    return all;
+}
+
+const char *broken_text(Cli *cli, const FncCourse *course) {
+    return fnc_format(cli->arena, "the rollout stopped being finite at %g s, in frame %d",
+                      course->times[course->broken], course->broken);
+}
+
+void add_model_notes(Cli *cli, const FncModel *model) {
+    if (!json_object_get(cli->result, "notes"))
+        json_object_set_new(cli->result, "notes", json_array());
+    json_t *notes = json_object_get(cli->result, "notes");
+    FNC_EACH(each, model->observations) {
+        bool known = !*each->note;
+        for (size_t i = 0; i < json_array_size(notes); i++)
+            known |= fnc_same(json_string_value(json_array_get(notes, i)), each->note);
+        if (known) continue;
+        json_array_append_new(notes, fnc_json_text(each->note));
+        fprintf(cli->out, "\n%s\n", each->note);
+    }
+}

@@ -1,0 +1,120 @@
+/* fnc predict, with a model whose rollout is known. */
+#include "tests/runtime/cli/program.h"
+
+static const char heater[] = FNC_SOURCE_DIR "/tests/runtime/cli/heater.yaml";
+#define CHECKPOINT "made/checkpoint.safetensors"
+
+static void make_checkpoint(Scratch *s) {
+    write_run(s);
+    fnc(s, 0, "run", heater, "fake.smv", "--steps", "0", "--out", "made");
+}
+
+static double result(Scratch *s, const char *out, const char *key) {
+    return number_at(s, out, fnc_format(&s->arena, "results/0/%s", key));
+}
+
+static void a_deck_rolls_out_with_its_own_forcing(void **state) {
+    Scratch *s = *state;
+    make_checkpoint(s);
+    Printed printed = fnc(s, 0, "predict", CHECKPOINT, "fake.fds", "--json");
+    const char *out = printed.out;
+    assert_string_equal(json_at(s, out, "results/0/outside_training"), "[]");
+    assert_null(strstr(printed.err, "warning"));
+    assert_near(result(s, out, "over_time/time/4"), 2, 0);
+    assert_near(result(s, out, "warm"), 1, 0);
+    assert_near(result(s, out, "coolest"), -20, 1e-4);
+    assert_near(result(s, out, "run_of_wind"), 6, 1e-5);
+    /* 2 m2 at 600 kW/m2, times (t / 2)^2 at the end of each step. */
+    assert_near(result(s, out, "stored"), 1200 * 0.5 * (1 + 4 + 9 + 16) / 16, 1e-2);
+    /* Buried points count, as zeros. */
+    double exposed = result(s, out, "exposed");
+    assert_true(exposed > 0.5 && exposed < 1);
+    assert_near(result(s, out, "fer"), exposed * 0.5 * (70 + 120 + 170 + 220), 1e-3);
+    assert_says(fnc(s, 0, "predict", CHECKPOINT, "fake.fds").out, "The dose is <b>assumed</b>.");
+
+    out = fnc(s, 0, "predict", CHECKPOINT, "fake.fds", "--until", "0.75", "--dt", "0.25",
+              "--no-ground-strip", "--json")
+              .out;
+    assert_near(result(s, out, "over_time/time/3"), 0.75, 0);
+    assert_string_equal(json_at(s, out, "results/0/warm"), "null");
+    assert_string_equal(json_at(s, out, "results/0/fer"), "null");
+}
+
+static void a_run_is_followed_up_to_its_first_frame(void **state) {
+    Scratch *s = *state;
+    make_checkpoint(s);
+    const char *data = fnc(s, 0, "predict", CHECKPOINT, "fake.smv", "--first", "4", "--json").out,
+               *own = fnc(s, 0, "predict", CHECKPOINT, "fake.smv", "--first", "3", "--json").out;
+    double before = result(s, data, "over_time/stored/3");
+    assert_near(result(s, own, "over_time/stored/3"), before, 0);
+    assert_near(result(s, own, "stored"), before + 1200 * 0.5, 1e-5 * before);
+    assert_says(fnc(s, 1, "predict", CHECKPOINT, "fake.smv", "--first", "5").err, "no frame 5");
+    assert_says(fnc(s, 1, "predict", CHECKPOINT, "fake.fds", "--first", "1").err, "is a deck");
+}
+
+static void a_sweep_gives_one_table_and_survives_a_bad_deck(void **state) {
+    Scratch *s = *state;
+    make_checkpoint(s);
+    shell(s, 0, "sed 's/SPEED=3/SPEED=9/; s/HRRPUA=600/HRRPUA=900/' fake.fds >'=a,\"b\".fds'");
+    Printed printed = fnc(s, 1, "predict", CHECKPOINT, "fake.fds", "missing.fds", "=a,\"b\".fds",
+                          "--csv", "sweep.csv", "--json");
+    assert_says(printed.err, "wind speed is 9 m/s, and was 3 m/s in training");
+    assert_says(printed.err, "fireline SOURCE is 0 to 1800 kW, and was 0 to 1200 kW in training");
+    assert_says(printed.err, "1 of 3 decks failed");
+    assert_says(json_at(s, printed.out, "results/1/error"), "missing.fds: cannot read");
+    assert_near(number_at(s, printed.out, "results/2/run_of_wind"), 18, 1e-5);
+    const char *csv = read_back(s, "sweep.csv", NULL);
+    assert_says(csv,
+                "deck,fer,exposed,stored,warm,run_of_wind,coolest,outside_training,error,notes\n");
+    assert_says(csv, "\n\"'=a,\"\"b\"\".fds\",");
+    assert_says(csv, ",1125,1,6,-20,,,\"The dose is");
+    assert_says(fnc(s, 2, "predict", CHECKPOINT, "fake.fds", "--csv", "fake.fds").err, ".csv");
+    assert_says(fnc(s, 2, "predict", heater, "fake.fds").err, "is not a checkpoint");
+}
+
+static void further_training_keeps_the_earlier_range(void **state) {
+    Scratch *s = *state;
+    make_checkpoint(s);
+    shell(s, 0, "sed -i 's/SPEED=3/SPEED=9/' fake.fds");
+    fnc(s, 0, "run", CHECKPOINT, "fake.smv", "--steps", "1", "--out", "more");
+    const char *out = fnc(s, 0, "inspect", "more/checkpoint.safetensors", "--json").out;
+    assert_near(number_at(s, out, "conditions/wind speed/low"), 3, 1e-6);
+    assert_near(number_at(s, out, "conditions/wind speed/high"), 9, 1e-6);
+}
+
+static void a_rollout_that_stops_being_finite_fails(void **state) {
+    Scratch *s = *state;
+    make_checkpoint(s);
+    Printed printed = fnc(s, 1, "predict", heater, "fake.fds", "--init", CHECKPOINT, "--set",
+                          "growth=1e15", "--until", "100", "--json");
+    assert_says(printed.err, "fake.fds: the rollout stopped being finite at 1.5 s, in frame 3");
+    assert_string_equal(json_at(s, printed.out, "results/0/fer"), "null");
+}
+
+static void mistakes_in_observations_are_named(void **state) {
+    static const char *const cases[][2] = {
+        {"observe: {a: {units: s}}", "exactly one of"},
+        {"observe: {a: {now: 1, peak: 1}}", "exactly one of"},
+        {"observe: {a: {now: 'concat(dt, dt)'}}", "one channel"},
+        {"observe: {a: {now: mean(next.air)}}", "cannot depend on 'parameter."},
+        {"observe: {a: {now: mean(target.air)}}", "cannot depend on 'target.air'"},
+        {"observe: {a: {now: 'pool(air, points)'}}", "only faces pool to points"},
+        {"next: {skin: skin + run_of_wind}", "only an observation may read"},
+        {"state: {air: {initial: air}}", "cannot depend on 'state.air'"}};
+    Scratch *s = *state;
+    for (int i = 0; i < FNC_COUNT(cases); i++) {
+        write_text(s, "bad.yaml", fnc_format(&s->arena, "include: %s\n%s\n", heater, cases[i][0]));
+        assert_says(fnc(s, 1, "inspect", "bad.yaml").err, cases[i][1]);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        SCRATCH_TEST(a_deck_rolls_out_with_its_own_forcing),
+        SCRATCH_TEST(a_run_is_followed_up_to_its_first_frame),
+        SCRATCH_TEST(a_sweep_gives_one_table_and_survives_a_bad_deck),
+        SCRATCH_TEST(further_training_keeps_the_earlier_range),
+        SCRATCH_TEST(a_rollout_that_stops_being_finite_fails),
+        SCRATCH_TEST(mistakes_in_observations_are_named)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
