@@ -53,6 +53,10 @@ configure_file(kernels/embedded.c.in embedded.c @ONLY)
 list(TRANSFORM embedded PREPEND ${PROJECT_SOURCE_DIR}/)
 set_source_files_properties(${PROJECT_BINARY_DIR}/embedded.c PROPERTIES OBJECT_DEPENDS "${embedded}")
 
+set(page ${PROJECT_SOURCE_DIR}/runtime/report/page.html) # and so is the page of a report
+set_source_files_properties(runtime/report/page.c PROPERTIES
+  OBJECT_DEPENDS ${page} COMPILE_DEFINITIONS FNC_PAGE="${page}")
+
 # The library and the program.
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS ir/*.c passes/*.c codegen/*.c runtime/*.c)

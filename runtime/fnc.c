@@ -1,6 +1,7 @@
 #include "runtime/fnc.h"
 
 #include "passes/layers/layers.h"
+#include "runtime/eval/decoder.h"
 #include "runtime/train/checkpoint.h"
 #include "runtime/train/encoder.h"
 #include "runtime/train/setup.h"
@@ -23,11 +24,10 @@ typedef struct {
     FncSeries series; /* its case is NULL if there is no scene */
     FncEncoder encoder;
     bool *given; /* by input */
-    FncLayout physical;
-    float *physical_values;
+    FncDecoder decoder;
     float *forcing, *start; /* frames */
     float *state;           /* `start`, or a spare frame of the case; NULL until it is started */
-    bool decoded;           /* physical_values are those of the state */
+    bool decoded;           /* the decoder's values are those of the state */
 } Setting;
 
 struct FncSim {
@@ -183,23 +183,6 @@ const char *fnc_sim_field_name(const FncSim *sim, int index) {
     return name_at(sim->model.fields, index);
 }
 
-static bool lay_out_fields(FncSim *sim) {
-    Setting *s = &sim->setting;
-    FncCase *c = s->series.c;
-    FNC_EACH(output, sim->model.stored.model.graph->outputs) {
-        const char *name = fnc_after(output->name, "physical.");
-        FncExtent extent;
-        if (!name) continue;
-        FNC_TRY(fnc_stage_extent(c->stage, output->node->type.rows, &extent, &sim->err));
-        fnc_layout_add(&c->held.arena, &s->physical, name, output->node, extent.rows);
-    }
-    s->physical_values = fnc_hold(&c->held, (size_t)s->physical.size * sizeof(float));
-    FncBound *bound = fnc_case_program(c, FNC_PROGRAM_PHYSICAL, &sim->err);
-    FNC_TRY(bound && fnc_device_wait(c->held.device, &sim->err));
-    fnc_bound_set_parts(bound, "physical", &s->physical, s->physical_values);
-    return true;
-}
-
 static bool set_scene(FncSim *sim, const char *path) {
     Setting *s = &sim->setting;
     s->series = (FncSeries){.path = path, .run = fnc_run_open(path, sim->run_options, &sim->err)};
@@ -209,7 +192,8 @@ static bool set_scene(FncSim *sim, const char *path) {
     s->given = FNC_NEW(&c->held.arena, bool, sim->model.inputs.count);
     s->forcing = fnc_case_new_frame(c);
     s->start = fnc_case_new_frame(c);
-    return fnc_encoder_start(&s->encoder, c, &c->held, &sim->err) && lay_out_fields(sim);
+    return fnc_encoder_start(&s->encoder, c, &c->held, &sim->err) &&
+           fnc_decoder_start(&s->decoder, c, &sim->err);
 }
 
 bool fnc_sim_set_scene(FncSim *sim, const char *path) {
@@ -227,7 +211,7 @@ static const FncPart *find_part(const FncLayout *layout, const char *name) {
 
 static bool find_field(FncSim *sim, const char *name, const FncPart **part) {
     FncNames fields = sim->model.fields;
-    if ((*part = find_part(&sim->setting.physical, name))) return true;
+    if ((*part = find_part(&sim->setting.decoder.layout, name))) return true;
     if (fnc_find_name(fields.at, fields.count, name) < 0)
         return fail_unknown(sim, "field", name, fields);
     return fnc_fail(&sim->err,
@@ -344,12 +328,10 @@ bool fnc_sim_get_field(FncSim *sim, const char *name, float *values, int64_t cou
     FNC_TRY(has_state(sim) && GIVEN(name) && find_field(sim, name, &part) &&
             check_values(sim, part, values, count));
     FncCase *c = s->series.c;
-    if (!s->decoded)
-        FNC_TRY(fnc_case_run(c, FNC_PROGRAM_PHYSICAL, s->state, (float *[]){NULL, s->forcing}, 2,
-                             NULL, &sim->err));
+    if (!s->decoded) FNC_TRY(fnc_decode(&s->decoder, s->state, s->forcing, &sim->err));
     s->decoded = true;
     if (count)
-        fnc_device_download(c->held.device, values, s->physical_values + part->offset,
+        fnc_device_download(c->held.device, values, s->decoder.device + part->offset,
                             (size_t)count * sizeof(float));
     return fnc_device_wait(c->held.device, &sim->err);
 }

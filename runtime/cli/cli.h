@@ -17,7 +17,7 @@ typedef struct {
     bool json, markdown, compact, no_ground_strip, profile, pushforward;
     const char *resume;
     double slots;
-    const char *csv;
+    const char *csv, *report, *production;
     double until, dt;
 } Args;
 
@@ -27,6 +27,7 @@ typedef struct {
     FncLayers layers; /* the built-in ones, then those of plugins */
     FncAddedPasses passes;
     json_t *result; /* printed with --json, also on failure if it has anything in it */
+    json_t *report; /* the data of the HTML report; NULL without one */
     FILE *out;      /* for the result in words; discards them with --json */
     FncError *err;
     bool misused;
@@ -47,7 +48,7 @@ typedef struct {
 } Command;
 
 extern const Command compile_command, run_command, prep_command, bench_command, check_command,
-    inspect_command, layers_command, predict_command;
+    inspect_command, layers_command, predict_command, eval_command;
 
 #define MODEL_OPTIONS " target precision conv sparse set disable plugin "
 

@@ -4,9 +4,9 @@
 
 #include <signal.h>
 
-static const Command *const commands[] = {&compile_command, &run_command,   &predict_command,
-                                          &prep_command,    &bench_command, &check_command,
-                                          &inspect_command, &layers_command};
+static const Command *const commands[] = {&compile_command, &run_command,     &predict_command,
+                                          &eval_command,    &prep_command,    &bench_command,
+                                          &check_command,   &inspect_command, &layers_command};
 
 static void print_usage(FILE *out) {
     fputs("fnc compiles and trains neural surrogates of FDS.\n\nUsage: fnc COMMAND [OPTIONS]\n\n",
@@ -33,6 +33,7 @@ static int run(const Command *command, int argc, char **argv, FncArena *arena) {
         putchar('\n');
     }
     json_decref(cli.result);
+    json_decref(cli.report);
     if (fflush(stdout) && good) good = fnc_fail(&err, "cannot write to standard output");
     if (!good) fprintf(stderr, "%s\n", err.text);
     return cli.misused ? 2 : !good;

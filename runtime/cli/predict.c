@@ -20,7 +20,8 @@ static bool count_given(Cli *cli, const FncRun *run, int *given) {
            fnc_fail(cli->err, "has no frame %d; the last is %d", first, frames - 1);
 }
 
-static bool predict_one(Cli *cli, const Trained *trained, FncSeries *series, json_t *result) {
+static bool predict_one(Cli *cli, const Trained *trained, FncSeries *series, int index,
+                        json_t *result) {
     const FncCondition *step = fnc_find_condition(trained->conditions, FNC_TIME_STEP);
     FncRunOptions options = run_options(cli);
     options.step = cli->args.dt > 0 || !step ? cli->args.dt : (step->low + step->high) / 2;
@@ -33,9 +34,13 @@ static bool predict_one(Cli *cli, const Trained *trained, FncSeries *series, jso
     json_t *range = json_object(); /* warned of first, since it may explain a failure */
     warn_of_range(cli, trained, series, range);
     FncCourse course;
+    FncFilm film = {0};
     bool good = fnc_series_bind(series, trained->engine, cli->err) &&
-                fnc_roll_out(cli->arena, series, given, (FncWatcher){0}, &course, cli->err);
+                fnc_roll_out(cli->arena, series, given, report_watcher(cli, &film, index), &course,
+                             cli->err);
+    report_film(cli, &film, "model");
     if (good) {
+        report_course(cli, series->path, "model", &course);
         put_outcomes(cli, result, "", &course);
         json_object_set_new(result, "over_time", course_json(&course));
     }
@@ -45,14 +50,10 @@ static bool predict_one(Cli *cli, const Trained *trained, FncSeries *series, jso
 }
 
 static void print_results(Cli *cli, const FncModel *model, const json_t *results) {
-    FncNames keys = {0}, cells = {0};
+    FncNames keys = observed_numbers(cli, model, false),
+             labels = observed_numbers(cli, model, true), cells = {0};
     FNC_PUSH(cli->arena, cells, "deck");
-    FNC_EACH(each, model->observations) {
-        const char *output = fnc_format(cli->arena, "observe.%s", each->name);
-        if (!fnc_is_one(fnc_output_named(model->graph, output)->type.rows)) continue;
-        FNC_PUSH(cli->arena, keys, each->name);
-        FNC_PUSH(cli->arena, cells, with_units(cli, each));
-    }
+    FNC_EACH(label, labels) FNC_PUSH(cli->arena, cells, *label);
     FNC_PUSH(cli->arena, cells, "status");
     for (size_t i = 0; i < json_array_size(results); i++) {
         const json_t *result = json_array_get(results, i);
@@ -63,7 +64,7 @@ static void print_results(Cli *cli, const FncModel *model, const json_t *results
             FNC_PUSH(cli->arena, cells, number_text(cli, json_object_get(result, *key)));
         FNC_PUSH(cli->arena, cells, json_object_get(result, "error") ? "failed" : status);
     }
-    print_table(cli->out, cells, keys.count + 2);
+    show_table(cli, "At the end of each rollout", cells, keys.count + 2);
 }
 
 /* A bad deck does not cost a sweep its other results. */
@@ -76,10 +77,10 @@ static bool predict_all(Cli *cli, const Trained *trained, FncNames decks) {
         json_t *result = json_pack("{so}", "deck", fnc_json_text(decks.at[i]));
         json_array_append_new(results, result);
         FncSeries series = {.path = decks.at[i]};
-        if (!predict_one(cli, trained, &series, result)) {
+        if (!predict_one(cli, trained, &series, i, result)) {
             failed++;
             put_text(result, "error", cli->err->text);
-            if (decks.count > 1) fprintf(stderr, "%s\n", cli->err->text);
+            if (decks.count > 1) warn(cli, cli->err->text);
         }
         fnc_series_close(&series);
         if (decks.count > 1) show_progress(&progress, i + 1, "");
@@ -87,7 +88,8 @@ static bool predict_all(Cli *cli, const Trained *trained, FncNames decks) {
     if (failed && decks.count == 1) return false;
     print_results(cli, &trained->stored.model, results);
     add_model_notes(cli, &trained->stored.model);
-    FNC_TRY(!cli->args.csv || failed == decks.count || write_csv(cli, cli->args.csv, results));
+    if (failed < decks.count)
+        FNC_TRY((!cli->args.csv || write_csv(cli, cli->args.csv, results)) && write_report(cli));
     return !failed || fnc_fail(cli->err, "%d of %d decks failed", failed, decks.count);
 }
 
@@ -99,6 +101,7 @@ static bool predict(Cli *cli) {
                               *path);
     Trained trained = {0};
     bool good = check_output(cli, "--csv", cli->args.csv, ".csv") &&
+                start_report(cli, "Predictions") &&
                 load_trained(cli, files.at[0], 1U << FNC_PROGRAM_INITIAL, &trained) &&
                 predict_all(cli, &trained, decks);
     fnc_engine_free(trained.engine);
@@ -110,7 +113,7 @@ const Command predict_command = {
     .operands = "CHECKPOINT DECK...",
     .summary = "Predict the fire of each deck, with its FER and PLF",
     .example = "fnc predict first-try/checkpoint.safetensors sweep/*.fds --csv sweep.csv",
-    .options = MODEL_OPTIONS "init csv until dt first threads roles no-ground-strip ",
+    .options = MODEL_OPTIONS "init csv report until dt first threads roles no-ground-strip ",
     .fewest_files = 2,
     .most_files = INT_MAX,
     .run = predict};

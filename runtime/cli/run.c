@@ -1,7 +1,7 @@
 /* fnc run: from the command line to a trainer, and the report when it has finished. */
 #include "runtime/cli/run.h"
 
-#include "runtime/eval/errors.h"
+#include "runtime/cli/rollouts.h"
 
 #include <limits.h>
 #include <math.h>
@@ -153,20 +153,14 @@ static bool report_errors(Job *job, FncSeries *series, json_t *results) {
     FncFieldErrors errors;
     FNC_TRY(fnc_field_errors(cli->arena, series, is_brief(job) ? BRIEF_ERROR_STEPS : INT_MAX,
                              &errors, cli->err));
-    json_t *fields = json_object();
-    json_array_append_new(
-        results, json_pack("{so so}", "run", fnc_json_text(series->path), "fields", fields));
+    json_array_append_new(results, json_pack("{so so}", "run", fnc_json_text(series->path),
+                                             "fields", errors_json(cli, errors)));
     fprintf(cli->out, "\nErrors on %s%s, in transformed units:\n%-18s %10s %12s %14s\n",
             series->path,
             job->trainer.validation.count || !job->trainer.step ? "" : " (training data)", "field",
             "one step", "persistence", "rollout VRMSE");
     FNC_EACH(error, errors) {
         const char *name = fnc_format(cli->arena, "%s.%s", error->state, error->field);
-        json_t *field = json_object();
-        json_object_set_new(fields, name, field);
-        put_number(field, "one_step", error->one_step);
-        put_number(field, "persistence", error->persistence);
-        put_number(field, "vrmse", error->vrmse);
         fprintf(cli->out, "%-18s %10.4g %12.4g %14s\n", name, error->one_step, error->persistence,
                 isnan(error->vrmse) ? "-" : fnc_format(cli->arena, "%.3g", error->vrmse));
     }
@@ -185,7 +179,10 @@ static bool report(Job *job, double final_loss) {
         trainer->validation.count
             ? trainer->validation
             : (FncDataset){trainer->data.at, trainer->step ? 1 : trainer->data.count};
-    FNC_EACH(series, judged) FNC_TRY(report_errors(job, series, results));
+    FNC_EACH(series, judged) {
+        FNC_TRY(report_errors(job, series, results));
+        FNC_PUSH(cli->arena, job->judged, series->path);
+    }
     fprintf(cli->out, "\nLoss on fixed windows: %.4g before, %.4g after.\nCheckpoint: %s\n",
             history->first_loss, final_loss, in_folder(job, CHECKPOINT_FILE));
     if (history->best_step) {
@@ -213,13 +210,48 @@ static bool run_job(Job *job) {
     return train(job, &final_loss) && report(job, final_loss);
 }
 
+/* The page of fnc eval for the last checkpoint, with the curves of training. */
+static bool write_page(const Job *job, const char *path) {
+    Cli *cli = job->cli, inner = *cli;
+    FncText unwanted;
+    inner.args.report = path;
+    inner.args.init = NULL;
+    inner.args.set = inner.args.disable = (FncNames){0};
+    inner.result = json_object();
+    inner.out = fnc_text_open(&unwanted);
+    FncNames logged = {0}, checkpoint = {(const char *[]){in_folder(job, CHECKPOINT_FILE)}, 1};
+    FNC_PUSH(cli->arena, logged, "loss");
+    FNC_EACH(output, job->stored.model.graph->outputs)
+        if (fnc_after(output->name, "report."))
+            FNC_PUSH(cli->arena, logged, fnc_after(output->name, "report."));
+    bool good =
+        start_report(&inner, fnc_format(cli->arena, "Training of %s", job->stored.model.name)) &&
+        report_log(&inner, in_folder(job, METRICS_FILE), logged) &&
+        report_log(&inner, in_folder(job, VALIDATION_FILE),
+                   (FncNames){(const char *[]){"score"}, 1}) &&
+        evaluate(&inner, checkpoint, job->judged);
+    /* The page of a rollout that blew up is written too, and says so. */
+    good = good || json_object_get(inner.result, "report");
+    fnc_text_close(&unwanted, cli->arena);
+    json_decref(inner.result);
+    json_decref(inner.report);
+    FNC_TRY(good);
+    put_text(cli->result, "report", path);
+    fprintf(cli->out, "Report: %s\n", path);
+    return true;
+}
+
 static bool run(Cli *cli) {
     Job job = {.cli = cli, .paths = cli->args.files, .folder.lock = -1};
-    bool good = run_job(&job);
+    bool good = check_output(cli, "--report", cli->args.report, ".html") && run_job(&job);
     close_folder(&job);
     FNC_EACH(series, job.trainer.data) fnc_series_close(series);
     FNC_EACH(series, job.trainer.validation) fnc_series_close(series);
     fnc_engine_free(job.trainer.engine);
+    if (good && cli->args.report) return write_page(&job, cli->args.report);
+    if (good && !job.paths.count && !is_brief(&job) &&
+        !write_page(&job, in_folder(&job, "report.html")))
+        fprintf(stderr, "note: there is no report: %s\n", cli->err->text);
     return good;
 }
 
@@ -229,7 +261,7 @@ const Command run_command = {
     .summary =
         "Train the last compiled model on FDS runs or prepared files, or briefly on the sample",
     .example = "fnc run m3.fnc run1 run2 run3 --validate run5 --steps 4000 --out first-try",
-    .options =
-        MODEL_OPTIONS "out steps slots seed validate init resume threads no-ground-strip roles ",
+    .options = MODEL_OPTIONS
+    "out steps slots seed validate init report resume threads no-ground-strip roles ",
     .most_files = INT_MAX,
     .run = run};

@@ -5,6 +5,8 @@
 #include "runtime/train/checkpoint.h"
 
 #define CHECKPOINT_FILE "checkpoint.safetensors"
+#define METRICS_FILE "metrics.jsonl"
+#define VALIDATION_FILE "validation.jsonl"
 #define BEST_FILE "best.safetensors"
 
 typedef struct {
@@ -20,6 +22,7 @@ typedef struct {
     FncCompiled compiled;
     FncTrainer trainer;
     RunFolder folder;
+    FncNames judged; /* the runs of the error table */
 } Job;
 
 /* run_folder.c */

@@ -13,8 +13,6 @@
 
 #define RUNS_FOLDER "fnc-runs"
 #define CONFIG_FILE "config.json"
-#define METRICS_FILE "metrics.jsonl"
-#define VALIDATION_FILE "validation.jsonl"
 
 const char *in_folder(const Job *job, const char *name) {
     return fnc_format(job->cli->arena, "%s/%s", job->folder.path, name);

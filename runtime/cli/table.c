@@ -17,7 +17,10 @@ const char *with_units(Cli *cli, const FncObservation *observation) {
                       observation->units);
 }
 
-void print_table(FILE *out, FncNames cells, int columns) {
+void show_table(Cli *cli, const char *title, FncNames cells, int columns) {
+    FILE *out = cli->out;
+    report_table(cli, title, cells, columns);
+    fprintf(out, "\n%s:\n", title);
     FncArena scratch = {0};
     int *widths = FNC_NEW(&scratch, int, columns);
     for (int i = 0; i < cells.count; i++)

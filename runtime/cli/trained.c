@@ -13,6 +13,7 @@ bool load_trained(Cli *cli, const char *path, unsigned programs, Trained *traine
                           path);
     trained->path = path;
     programs |= 1U << FNC_PROGRAM_FRAME | 1U << FNC_PROGRAM_STEP | 1U << FNC_PROGRAM_OBSERVE;
+    if (cli->report) programs |= 1U << FNC_PROGRAM_PHYSICAL;
     FNC_TRY(load_model(cli, path, &trained->stored) &&
             fnc_read_conditions(cli->arena, weights, &trained->conditions, cli->err) &&
             set_up_compiler(cli, &trained->stored, true, &trained->compiled) &&
@@ -33,9 +34,14 @@ bool load_trained(Cli *cli, const char *path, unsigned programs, Trained *traine
     return true;
 }
 
+void warn(Cli *cli, const char *text) {
+    fprintf(stderr, "warning: %s\n", text);
+    report_note(cli, text);
+}
+
 void warn_of_range(Cli *cli, const Trained *trained, const FncSeries *series, json_t *result) {
     FncNames beyond = fnc_conditions_beyond(cli->arena, series->run, trained->conditions);
-    FNC_EACH(sentence, beyond) fprintf(stderr, "warning: %s: %s\n", series->path, *sentence);
+    FNC_EACH(sentence, beyond) warn(cli, fnc_format(cli->arena, "%s: %s", series->path, *sentence));
     json_object_set_new(result, "outside_training", fnc_json_names(beyond));
 }
 
@@ -65,6 +71,32 @@ const char *broken_text(Cli *cli, const FncCourse *course) {
                       course->times[course->broken], course->broken);
 }
 
+FncNames observed_numbers(Cli *cli, const FncModel *model, bool labelled) {
+    FncNames names = {0};
+    FNC_EACH(each, model->observations) {
+        const char *output = fnc_format(cli->arena, "observe.%s", each->name);
+        if (fnc_is_one(fnc_output_named(model->graph, output)->type.rows))
+            FNC_PUSH(cli->arena, names, labelled ? with_units(cli, each) : each->name);
+    }
+    return names;
+}
+
+json_t *errors_json(Cli *cli, FncFieldErrors errors) {
+    json_t *fields = json_object();
+    FNC_EACH(error, errors) {
+        json_t *field = json_object(), *periods = json_array();
+        json_object_set_new(fields, fnc_format(cli->arena, "%s.%s", error->state, error->field),
+                            field);
+        put_number(field, "one_step", error->one_step);
+        put_number(field, "persistence", error->persistence);
+        put_number(field, "vrmse", error->vrmse);
+        json_object_set_new(field, "vrmse_by_period", periods);
+        for (int i = 0; i < FNC_PERIODS; i++)
+            json_array_append_new(periods, fnc_json_number(error->vrmse_by_period[i]));
+    }
+    return fields;
+}
+
 void add_model_notes(Cli *cli, const FncModel *model) {
     if (!json_object_get(cli->result, "notes"))
         json_object_set_new(cli->result, "notes", json_array());
@@ -75,6 +107,7 @@ void add_model_notes(Cli *cli, const FncModel *model) {
             known |= fnc_same(json_string_value(json_array_get(notes, i)), each->note);
         if (known) continue;
         json_array_append_new(notes, fnc_json_text(each->note));
+        report_note(cli, each->note);
         fprintf(cli->out, "\n%s\n", each->note);
     }
 }

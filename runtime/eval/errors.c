@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { ONE_STEP, PERSISTENCE, ROLLOUT, KINDS };
+enum { ONE_STEP, PERSISTENCE, ROLLOUT, FIRST_PERIOD, KINDS = FIRST_PERIOD + FNC_PERIODS };
 
 typedef struct {
     double sum[KINDS][FNC_SUM_COUNT];
@@ -17,7 +17,10 @@ static bool compare(FncArena *arena, FncCase *c, float *state, float *target, in
             float values[FNC_WIDEST] = {0};
             fnc_bound_read(c->bound[FNC_PROGRAM_COMPARE],
                            fnc_format(arena, "sums%d.%s", which, names->name), values);
-            for (int i = 0; i < width; i++) fields[i].sum[kind][which] += values[i];
+            for (int i = 0; i < width; i++) {
+                fields[i].sum[kind][which] += values[i];
+                if (kind >= FIRST_PERIOD) fields[i].sum[ROLLOUT][which] += values[i];
+            }
         }
         fields += width;
     }
@@ -35,18 +38,26 @@ static double spread(const double *sum) {
     return square - mean * mean > 1e-6 * square ? sqrt(square - mean * mean) : NAN;
 }
 
-bool fnc_field_errors(FncArena *arena, FncSeries *series, int most_steps, FncFieldErrors *errors,
-                      FncError *err) {
+bool fnc_watch_field_errors(FncArena *arena, FncSeries *series, int most_steps,
+                            FncObserver *observer, FncWatcher watcher, FncFieldErrors *errors,
+                            FncError *err) {
     FncCase *c = series->c;
     float *const *frames = series->frames.at, *state = frames[0];
     *errors = (FncFieldErrors){0};
     FNC_EACH(names, c->engine->compiled->model->states)
         FNC_EACH(field, names->fields)
-            FNC_PUSH(arena, *errors, (FncFieldError){.state = names->name, .field = *field});
+            FNC_PUSH(arena, *errors,
+                     (FncFieldError){.state = names->name,
+                                     .field = *field,
+                                     .from_data = *names->quantities.at[field - names->fields.at]});
     FieldSums *fields = FNC_NEW(arena, FieldSums, errors->count);
-    for (int i = 1; i < series->frames.count; i++)
+    FNC_TRY(!observer || fnc_show_frame(observer, watcher, state, state, err));
+    for (int i = 1, period = 0; i < series->frames.count; i++) {
+        while (i > fnc_period_end(series->frames.count - 1, period)) period++;
         FNC_TRY(fnc_case_step(c, &state, frames[i], err) &&
-                compare(arena, c, state, frames[i], ROLLOUT, fields, err));
+                compare(arena, c, state, frames[i], FIRST_PERIOD + period, fields, err) &&
+                (!observer || fnc_show_frame(observer, watcher, state, frames[i], err)));
+    }
     int64_t steps = series->frames.count - 1, taken = FNC_MIN(steps, most_steps);
     for (int64_t k = 0; k < taken; k++) {
         int64_t i = 1 + (2 * k + 1) * steps / (2 * taken);
@@ -60,7 +71,21 @@ bool fnc_field_errors(FncArena *arena, FncSeries *series, int most_steps, FncFie
         error->persistence = rms_error(fields->sum[PERSISTENCE]);
         error->spread = spread(fields->sum[ROLLOUT]);
         error->vrmse = rms_error(fields->sum[ROLLOUT]) / error->spread;
+        for (int i = 0; i < FNC_PERIODS; i++)
+            error->vrmse_by_period[i] = rms_error(fields->sum[FIRST_PERIOD + i]) / error->spread;
         fields++;
     }
     return true;
+}
+
+bool fnc_field_errors(FncArena *arena, FncSeries *series, int most_steps, FncFieldErrors *errors,
+                      FncError *err) {
+    return fnc_watch_field_errors(arena, series, most_steps, NULL, (FncWatcher){0}, errors, err);
+}
+
+double fnc_mean_vrmse(FncFieldErrors errors) {
+    double sum = 0, count = 0;
+    FNC_EACH(error, errors)
+        if (error->from_data && !isnan(error->spread)) sum += error->vrmse, count++;
+    return sum / count;
 }

@@ -1,4 +1,4 @@
-/* fnc predict, with a model whose rollout is known. */
+/* fnc predict, fnc eval and their reports, with a model whose rollout is known. */
 #include "tests/runtime/cli/program.h"
 
 static const char heater[] = FNC_SOURCE_DIR "/tests/runtime/cli/heater.yaml";
@@ -91,6 +91,90 @@ static void a_rollout_that_stops_being_finite_fails(void **state) {
     assert_string_equal(json_at(s, printed.out, "results/0/fer"), "null");
 }
 
+static void eval_sets_models_beside_the_data(void **state) {
+    Scratch *s = *state;
+    make_checkpoint(s);
+    const char *table = fnc(s, 0, "run", heater, "fake.smv", "--steps", "0", "--set", "growth=1",
+                            "--out", "twice", "--json")
+                            .out;
+    const char *data = fnc(s, 0, "predict", CHECKPOINT, "fake.smv", "--first", "4", "--json").out,
+               *own = fnc(s, 0, "predict", CHECKPOINT, "fake.smv", "--json").out;
+    write_text(s, "own.csv", "run, fer\r\nother,1\r\n\"fake\",0.25\r\n");
+    const char *out = fnc(s, 0, "eval", CHECKPOINT, "twice/checkpoint.safetensors", "fake.smv",
+                          "--production", "own.csv", "--json")
+                          .out;
+    assert_near(result(s, out, "fer"), result(s, own, "fer"), 0);
+    assert_near(result(s, out, "fds_fer"), result(s, data, "fer"), 0);
+    assert_near(result(s, out, "production_fer"), 0.25, 0);
+    assert_true(number_at(s, out, "results/1/fer") > 2 * result(s, out, "fer"));
+    assert_string_equal(json_at(s, out, "results/1/fields"), json_at(s, table, "errors/0/fields"));
+    /* The periods are equally long here. */
+    double square = 0, whole = result(s, out, "fields/skin.T/vrmse");
+    for (int i = 0; i < 4; i++)
+        square +=
+            pow(result(s, out, fnc_format(&s->arena, "fields/skin.T/vrmse_by_period/%d", i)), 2) /
+            4;
+    assert_near(sqrt(square), whole, 1e-6);
+    assert_near(result(s, out, "mean_vrmse"), (whole + result(s, out, "fields/air.T/vrmse")) / 2,
+                1e-6);
+    assert_says(fnc(s, 0, "eval", CHECKPOINT, "twice/checkpoint.safetensors", "fake.smv").out,
+                "model 2\n");
+}
+
+static void eval_refuses_a_bad_table_and_a_deck(void **state) {
+    static const char *const cases[][2] = {
+        {"run,ferr\n", "own.csv:1: the model observes no 'ferr'"},
+        {"run,fer\nfake,high\n", "own.csv:2: 'high' is not a number"},
+        {"run,fer\nfake,1\nfake,2\n", "own.csv:3: is a second line"},
+        {"run,fer\nfake\n", "own.csv:2: has 1 cells"}};
+    Scratch *s = *state;
+    make_checkpoint(s);
+    for (int i = 0; i < FNC_COUNT(cases); i++) {
+        write_text(s, "own.csv", cases[i][0]);
+        assert_says(fnc(s, 1, "eval", CHECKPOINT, "fake.smv", "--production", "own.csv").err,
+                    cases[i][1]);
+    }
+    assert_says(
+        fnc(s, 2, "eval", CHECKPOINT, "fake.smv", "--production", "own.csv", "--csv", "./own.csv")
+            .err,
+        "would overwrite");
+    assert_says(fnc(s, 1, "eval", CHECKPOINT, "fake.fds").err, "has no frames");
+    assert_says(fnc(s, 1, "eval", heater, "fake.smv", "--init", CHECKPOINT, "--set", "growth=1e15",
+                    "--report", "a.html")
+                    .err,
+                "stopped being finite");
+}
+
+static const char *page_data(Scratch *s, const char *name) {
+    const char *page = read_back(s, name, NULL), *start = strstr(page, "json\">");
+    assert_non_null(start);
+    assert_null(strstr(page, "<b>"));
+    return fnc_format(&s->arena, "%.*s", (int)strcspn(start + 6, "<"), start + 6);
+}
+
+static void reports_hold_the_fields_and_keep_text_as_text(void **state) {
+    Scratch *s = *state;
+    write_run(s);
+    fnc(s, 0, "run", heater, "fake.smv", "--steps", "2", "--out", "made", "--report", "run.html");
+    const char *data = page_data(s, "run.html");
+    assert_string_equal(json_at(s, data, "charts/0/lines/0/x"), "[1, 2]");
+    assert_string_equal(json_at(s, data, "notes/0"), "\"The dose is <b>assumed</b>.\"");
+    assert_string_equal(json_at(s, data, "pictures/fake.smv/tracks/0/name"), "\"FDS\"");
+    /* The planes go through the source's corner that is nearest the house. */
+    assert_near(number_at(s, data, "pictures/fake.smv/planes/0/at"), 2, 0);
+    assert_near(number_at(s, data, "pictures/fake.smv/planes/1/at"), 1, 0);
+    assert_near(number_at(s, data, "pictures/fake.smv/tracks/0/fields/air.T/shots/4/high"),
+                fake_gas((double[]){14, 4, 1}, 2), 1e-3);
+
+    shell(s, 0, "cp fake.fds '<b>.fds'");
+    fnc(s, 0, "predict", CHECKPOINT, "<b>.fds", "--until", "21.5", "--report", "deck.html");
+    data = page_data(s, "deck.html");
+    assert_near(number_at(s, data, "pictures/<b>.fds/times/15"), 21.5, 0);
+    assert_near(number_at(s, data, "pictures/<b>.fds/tracks/0/fields/skin.T/shots/1/low"), 170,
+                1e-4);
+    assert_says(fnc(s, 2, "run", heater, "fake.smv", "--report", "fake.fds").err, ".html");
+}
+
 static void mistakes_in_observations_are_named(void **state) {
     static const char *const cases[][2] = {
         {"observe: {a: {units: s}}", "exactly one of"},
@@ -115,6 +199,9 @@ int main(void) {
         SCRATCH_TEST(a_sweep_gives_one_table_and_survives_a_bad_deck),
         SCRATCH_TEST(further_training_keeps_the_earlier_range),
         SCRATCH_TEST(a_rollout_that_stops_being_finite_fails),
+        SCRATCH_TEST(eval_sets_models_beside_the_data),
+        SCRATCH_TEST(eval_refuses_a_bad_table_and_a_deck),
+        SCRATCH_TEST(reports_hold_the_fields_and_keep_text_as_text),
         SCRATCH_TEST(mistakes_in_observations_are_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
