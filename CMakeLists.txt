@@ -5,6 +5,7 @@ option(FNC_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer"
 option(FNC_STATIC "Need only libc and libgomp at run time, as on a cluster node" OFF)
 set(FNC_RUN_ROOT ${PROJECT_SOURCE_DIR} CACHE STRING
   "Where this tree will be when the program and the tests run, if they are copied elsewhere")
+set(FNC_TEST_CACHE ${PROJECT_BINARY_DIR}/cache CACHE PATH "Where the tests keep kernels")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
@@ -160,7 +161,7 @@ if(FNC_STATIC) # Debian has no static cmocka, so a copy travels beside the tests
 endif()
 
 # The CUDA driver maps memory where AddressSanitizer would keep a gap.
-set(environment XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache ASAN_OPTIONS=protect_shadow_gap=0
+set(environment XDG_CACHE_HOME=${FNC_TEST_CACHE} ASAN_OPTIONS=protect_shadow_gap=0
   OMP_WAIT_POLICY=passive) # tests run side by side, so idle threads must not spin
 file(GLOB_RECURSE tests CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/tests tests/test_*.c)
 foreach(path ${tests})

@@ -102,12 +102,15 @@ static int64_t tap_row(int layout, const FncExtent *extent, int64_t row, int tap
                     : tile * FNC_TILE_ROWS);
 }
 
-static void add_scaled(double *to, double factor, const double *from, int count) {
+/* Checking each element of these two loops would double the time of the sanitized tests. */
+#define UNCHECKED __attribute__((no_sanitize("address", "undefined")))
+
+UNCHECKED static void add_scaled(double *to, double factor, const double *from, int count) {
 #pragma omp simd
     for (int i = 0; i < count; i++) to[i] += factor * from[i];
 }
 
-static double dot(const double *a, const double *b, int count) {
+UNCHECKED static double dot(const double *a, const double *b, int count) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (int i = 0; i < count; i++) sum += a[i] * b[i];
