@@ -40,6 +40,7 @@ typedef struct {
     const char *name;
     FncTally tally;
     const char *units, *note; /* may be empty. The note goes wherever the value is shown */
+    const char *column;       /* its name in the tables that other programs read; empty: its own */
 } FncObservation;
 
 typedef struct {

@@ -208,7 +208,7 @@ static bool declare_state(Declarer *d, const FncYamlItem *item) {
 }
 
 static bool declare_observation(Declarer *d, const FncYamlItem *item) {
-    static const char *const keys[] = {"now", "total", "peak", "first", "units", "note"};
+    static const char *const keys[] = {"now", "total", "peak", "first", "units", "note", "column"};
     const FncYaml *map = item->value;
     if (fnc_yaml_is_none(map)) return true;
     FNC_TRY(check_name(d, item->key) && check_map(d, map, "now: expression") &&
@@ -230,6 +230,7 @@ static bool declare_observation(Declarer *d, const FncYamlItem *item) {
                            "'%s' needs exactly one of 'now:', 'total:', 'peak:' and 'first:'",
                            made.name);
     return optional_text(d, map, "units", &made.observation.units) &&
+           optional_text(d, map, "column", &made.observation.column) &&
            optional_text(d, map, "note", &made.observation.note) &&
            add(d, &d->front->model.definitions, made);
 }

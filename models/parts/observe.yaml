@@ -12,7 +12,7 @@ observe:
   first_ignition: {first: sum(memory.ignited) > 0, units: s}
   ignited_share: {now: "mean(memory.ignited, weight=pmma * scene('area', faces))"}
 
-  heat_release: {now: gas_total(physical(gas).HRRPUV), units: kW}
+  heat_release: {now: gas_total(physical(gas).HRRPUV), units: kW, column: HRR}
   peak_heat_release: {peak: heat_release, units: kW}
   fuel_mass: {now: gas_total(vapour_density(physical(gas))), units: kg}
 

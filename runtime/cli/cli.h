@@ -17,8 +17,8 @@ typedef struct {
     bool json, markdown, compact, no_ground_strip, profile, pushforward;
     const char *resume;
     double slots;
-    const char *csv, *report, *production;
-    double until, dt;
+    const char *csv, *report, *production, *format;
+    double until, dt, every;
 } Args;
 
 typedef struct {

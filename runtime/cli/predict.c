@@ -1,8 +1,13 @@
 /* fnc predict: a rollout of each deck, and one table of what the model observes. */
+#include "ir/base/file.h"
 #include "runtime/cli/rollouts.h"
+#include "runtime/report/export.h"
 
+#include <errno.h>
 #include <limits.h>
 #include <math.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 /* How many of its own frames the rollout starts with: none for a deck. */
 static bool count_given(Cli *cli, const FncRun *run, int *given) {
@@ -20,6 +25,43 @@ static bool count_given(Cli *cli, const FncRun *run, int *given) {
            fnc_fail(cli->err, "has no frame %d; the last is %d", first, frames - 1);
 }
 
+/* Each deck gets a new folder, so that no output of FDS can be overwritten. */
+static bool prepare_export(Cli *cli, const char *deck, FncExport *export) {
+    const Args *args = &cli->args;
+    if (!args->out) return true;
+    bool vtk = args->format && fnc_same(args->format, "vtkhdf");
+    *export = (FncExport){.format = vtk ? &fnc_vtkhdf_format : &fnc_smokeview_format,
+                          .name = short_name(cli->arena, deck),
+                          .every = (int)fmax(args->every, 1)};
+    export->folder = fnc_format(cli->arena, "%s/%s", args->out, export->name);
+    return fnc_make_folders(args->out, cli->err) &&
+           (!mkdir(export->folder, 0777) ||
+            fnc_fail(cli->err, "%s: cannot make this folder: %s; choose another --out",
+                     export->folder, strerror(errno)));
+}
+
+static bool show_both(void *context, const FncObserver *observer, float *state, float *forcing,
+                      FncError *err) {
+    const FncWatcher *both = context;
+    for (int i = 0; i < 2; i++)
+        FNC_TRY(!both[i].see || both[i].see(both[i].context, observer, state, forcing, err));
+    return true;
+}
+
+static bool roll_out(Cli *cli, FncSeries *series, int index, int given, FncCourse *course) {
+    FncFilm film = {0};
+    FncExport export = {0};
+    FNC_TRY(prepare_export(cli, series->path, &export));
+    FncWatcher both[] = {report_watcher(cli, &film, index),
+                         export.format ? fnc_export_watcher(&export) : (FncWatcher){0}};
+    bool good =
+        fnc_roll_out(cli->arena, series, given, (FncWatcher){show_both, both}, course, cli->err);
+    report_film(cli, &film, "model");
+    good = fnc_export_finish(&export, good ? course : NULL, cli->err) && good;
+    if (!good && export.folder) rmdir(export.folder); /* if it is empty */
+    return good;
+}
+
 static bool predict_one(Cli *cli, const Trained *trained, FncSeries *series, int index,
                         json_t *result) {
     const FncCondition *step = fnc_find_condition(trained->conditions, FNC_TIME_STEP);
@@ -34,11 +76,8 @@ static bool predict_one(Cli *cli, const Trained *trained, FncSeries *series, int
     json_t *range = json_object(); /* warned of first, since it may explain a failure */
     warn_of_range(cli, trained, series, range);
     FncCourse course;
-    FncFilm film = {0};
     bool good = fnc_series_bind(series, trained->engine, cli->err) &&
-                fnc_roll_out(cli->arena, series, given, report_watcher(cli, &film, index), &course,
-                             cli->err);
-    report_film(cli, &film, "model");
+                roll_out(cli, series, index, given, &course);
     if (good) {
         report_course(cli, series->path, "model", &course);
         put_outcomes(cli, result, "", &course);
@@ -99,11 +138,14 @@ static bool predict(Cli *cli) {
         if (fnc_is_model_path(*path))
             return fail_usage(cli, "%s: is a model and not a deck; name one checkpoint, first",
                               *path);
+    if (!cli->args.out && (cli->args.format || cli->args.every > 0))
+        return fail_usage(cli, "--format and --every need --out FOLDER");
+    unsigned programs =
+        1U << FNC_PROGRAM_INITIAL | (cli->args.out ? 1U << FNC_PROGRAM_PHYSICAL : 0);
     Trained trained = {0};
-    bool good = check_output(cli, "--csv", cli->args.csv, ".csv") &&
-                start_report(cli, "Predictions") &&
-                load_trained(cli, files.at[0], 1U << FNC_PROGRAM_INITIAL, &trained) &&
-                predict_all(cli, &trained, decks);
+    bool good =
+        check_output(cli, "--csv", cli->args.csv, ".csv") && start_report(cli, "Predictions") &&
+        load_trained(cli, files.at[0], programs, &trained) && predict_all(cli, &trained, decks);
     fnc_engine_free(trained.engine);
     return good;
 }
@@ -113,7 +155,8 @@ const Command predict_command = {
     .operands = "CHECKPOINT DECK...",
     .summary = "Predict the fire of each deck, with its FER and PLF",
     .example = "fnc predict first-try/checkpoint.safetensors sweep/*.fds --csv sweep.csv",
-    .options = MODEL_OPTIONS "init csv report until dt first threads roles no-ground-strip ",
+    .options = MODEL_OPTIONS
+    "init csv report out format every until dt first threads roles no-ground-strip ",
     .fewest_files = 2,
     .most_files = INT_MAX,
     .run = predict};

@@ -25,14 +25,6 @@ static FncNames split_line(FncArena *arena, char **rest) {
     return cells;
 }
 
-/* The last part of a path, without .h5 or .smv. */
-static const char *short_name(FncArena *arena, const char *path) {
-    char *name = fnc_format(arena, "/%s", path);
-    while (name[1] && fnc_ends_with(name, "/")) *strrchr(name, '/') = 0;
-    if (fnc_ends_with(name, ".h5") || fnc_ends_with(name, ".smv")) *strrchr(name, '.') = 0;
-    return strrchr(name, '/') + 1;
-}
-
 static bool read_row(Cli *cli, FncNames names, FncNames cells, FncLoc at, json_t *numbers) {
     if (cells.count != names.count)
         return fnc_fail_at(cli->err, at, "has %d cells, and the first line has %d", cells.count,

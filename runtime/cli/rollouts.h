@@ -33,6 +33,8 @@ void add_model_notes(Cli *cli, const FncModel *model);
 
 /* table.c */
 const char *number_text(Cli *cli, const json_t *number); /* "-" for null */
+/* The last part of a path, without .fds, .smv or .h5. */
+const char *short_name(FncArena *arena, const char *path);
 const char *with_units(Cli *cli, const FncObservation *observation);
 /* Prints it, and adds it to the report. `cells` go row by row. */
 void show_table(Cli *cli, const char *title, FncNames cells, int columns);

@@ -88,3 +88,11 @@ bool write_csv(Cli *cli, const char *path, const json_t *rows) {
     const char *bytes = fnc_text_close(&text, cli->arena);
     return fnc_write_file(path, bytes, strlen(bytes), cli->err);
 }
+
+const char *short_name(FncArena *arena, const char *path) {
+    char *name = fnc_format(arena, "/%s", path);
+    while (name[1] && fnc_ends_with(name, "/")) *strrchr(name, '/') = 0;
+    if (fnc_ends_with(name, ".h5") || fnc_ends_with(name, ".smv") || fnc_ends_with(name, ".fds"))
+        *strrchr(name, '.') = 0;
+    return strrchr(name, '/') + 1;
+}

@@ -24,9 +24,10 @@ const char *fnc_model_text(FncArena *arena, const FncStoredModel *stored) {
     json_t *observations = json_object();
     FNC_EACH(each, model->observations)
         json_object_set_new(observations, each->name,
-                            json_pack("{ss so so}", "tally", fnc_tally_names[each->tally], "units",
-                                      fnc_json_text(each->units), "note",
-                                      fnc_json_text(each->note)));
+                            json_pack("{ss so so so}", "tally", fnc_tally_names[each->tally],
+                                      "units", fnc_json_text(each->units), "note",
+                                      fnc_json_text(each->note), "column",
+                                      fnc_json_text(each->column)));
     FncText text;
     fnc_print_graph(fnc_text_open(&text), model->graph);
     char *rest = fnc_text_close(&text, arena);
@@ -70,11 +71,13 @@ static bool read_observations(FncArena *arena, json_t *all, FncModel *model) {
     json_object_foreach(all, name, entry) {
         const char *word = own_text(arena, json_object_get(entry, "tally")),
                    *units = own_text(arena, json_object_get(entry, "units")),
-                   *note = own_text(arena, json_object_get(entry, "note"));
+                   *note = own_text(arena, json_object_get(entry, "note")),
+                   *column = own_text(arena, json_object_get(entry, "column"));
         int tally = word ? fnc_find_name(fnc_tally_names, FNC_TALLY_COUNT, word) : -1;
         FNC_TRY(tally >= 0 && units && note);
         FNC_PUSH(arena, model->observations,
-                 (FncObservation){fnc_format(arena, "%s", name), (FncTally)tally, units, note});
+                 (FncObservation){fnc_format(arena, "%s", name), (FncTally)tally, units, note,
+                                  column ? column : ""});
     }
     return true;
 }

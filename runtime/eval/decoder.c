@@ -10,13 +10,12 @@ bool fnc_decoder_start(FncDecoder *decoder, FncCase *c, FncError *err) {
         fnc_layout_add(&c->held.arena, &decoder->layout, name, output->node, extent.rows);
     }
     decoder->device = fnc_hold(&c->held, (size_t)decoder->layout.size * sizeof(float));
-    FncBound *bound = fnc_case_program(c, FNC_PROGRAM_PHYSICAL, err);
-    FNC_TRY(bound && fnc_device_wait(c->held.device, err));
-    fnc_bound_set_parts(bound, "physical", &decoder->layout, decoder->device);
-    return true;
+    return fnc_case_program(c, FNC_PROGRAM_PHYSICAL, err) && fnc_device_wait(c->held.device, err);
 }
 
 bool fnc_decode(FncDecoder *decoder, float *state, float *forcing, FncError *err) {
+    fnc_bound_set_parts(decoder->c->bound[FNC_PROGRAM_PHYSICAL], "physical", &decoder->layout,
+                        decoder->device);
     return fnc_case_run(decoder->c, FNC_PROGRAM_PHYSICAL, state, (float *[]){NULL, forcing}, 2,
                         NULL, err);
 }

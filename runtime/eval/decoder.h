@@ -9,7 +9,7 @@ typedef struct {
     float *device;
 } FncDecoder;
 
-/* Its memory belongs to the case, which has one decoder at a time. */
+/* Its memory belongs to the case. */
 bool fnc_decoder_start(FncDecoder *decoder, FncCase *c, FncError *err);
 bool fnc_decode(FncDecoder *decoder, float *state, float *forcing, FncError *err);
 

@@ -37,6 +37,12 @@ bool fnc_observe(FncObserver *observer, float *state, float *forcing, FncError *
 bool fnc_observer_read(const FncObserver *observer, FncArena *arena, FncCourse *course,
                        FncError *err);
 
+/* Whether the latest frame is the run's last, or its number is a multiple of `every`. */
+static inline bool fnc_is_sampled(const FncObserver *observer, int every) {
+    return (observer->frames - 1) % every == 0 ||
+           observer->frames == fnc_run_frames(observer->series->run);
+}
+
 /* The latest values of one of the layout's parts, on the device. */
 static inline const float *fnc_observed(const FncObserver *observer, const FncPart *part) {
     return observer->values[observer->frames % 2] + part->offset;

@@ -130,7 +130,7 @@ static bool shoot(void *context, const FncObserver *observer, float *state, floa
     FncFilm *film = context;
     FNC_TRY(film->scene || begin(film, observer, err));
     int frame = observer->frames - 1;
-    if (frame % film->every && frame < fnc_run_frames(film->series->run) - 1) return true;
+    if (!fnc_is_sampled(observer, film->every)) return true;
     FNC_TRY(fnc_decode(&film->decoder, state, forcing, err));
     FNC_EACH(reel, film->reels) {
         const FncPart *part = reel->part;

@@ -35,7 +35,8 @@ observe:
   dose: {total: "pool(skin, points) * dt", note: "The dose is <b>assumed</b>."}
   fer: {now: mean(dose)}
   exposed: {now: "mean(pool(skin * 0 + 1, points))"}
-  stored: {now: "sum(air * scene('h', corners)^2)", units: kJ}
+  stored: {now: "sum(air * scene('h', corners)^2)", units: kJ, column: HRR}
   warm: {first: mean(skin) > 110, units: s}
   run_of_wind: {total: wind * dt, units: m}
   coolest: {peak: -mean(skin)}
+  panel: {now: "sum(scene('area', faces) * scene('pmma', faces))", units: m2}

@@ -1,4 +1,5 @@
 /* fnc predict, fnc eval and their reports, with a model whose rollout is known. */
+#include "runtime/data/h5.h"
 #include "tests/runtime/cli/program.h"
 
 static const char heater[] = FNC_SOURCE_DIR "/tests/runtime/cli/heater.yaml";
@@ -24,6 +25,9 @@ static void a_deck_rolls_out_with_its_own_forcing(void **state) {
     assert_near(result(s, out, "warm"), 1, 0);
     assert_near(result(s, out, "coolest"), -20, 1e-4);
     assert_near(result(s, out, "run_of_wind"), 6, 1e-5);
+    /* What depends only on the scene is there at every frame. */
+    assert_near(result(s, out, "over_time/panel/3"), 20, 0);
+    assert_near(result(s, out, "panel"), 20, 0);
     /* 2 m2 at 600 kW/m2, times (t / 2)^2 at the end of each step. */
     assert_near(result(s, out, "stored"), 1200 * 0.5 * (1 + 4 + 9 + 16) / 16, 1e-2);
     /* Buried points count, as zeros. */
@@ -64,10 +68,11 @@ static void a_sweep_gives_one_table_and_survives_a_bad_deck(void **state) {
     assert_says(json_at(s, printed.out, "results/1/error"), "missing.fds: cannot read");
     assert_near(number_at(s, printed.out, "results/2/run_of_wind"), 18, 1e-5);
     const char *csv = read_back(s, "sweep.csv", NULL);
-    assert_says(csv,
-                "deck,fer,exposed,stored,warm,run_of_wind,coolest,outside_training,error,notes\n");
+    assert_says(
+        csv,
+        "deck,fer,exposed,stored,warm,run_of_wind,coolest,panel,outside_training,error,notes\n");
     assert_says(csv, "\n\"'=a,\"\"b\"\".fds\",");
-    assert_says(csv, ",1125,1,6,-20,,,\"The dose is");
+    assert_says(csv, ",1125,1,6,-20,20,,,\"The dose is");
     assert_says(fnc(s, 2, "predict", CHECKPOINT, "fake.fds", "--csv", "fake.fds").err, ".csv");
     assert_says(fnc(s, 2, "predict", heater, "fake.fds").err, "is not a checkpoint");
 }
@@ -175,6 +180,80 @@ static void reports_hold_the_fields_and_keep_text_as_text(void **state) {
     assert_says(fnc(s, 2, "run", heater, "fake.smv", "--report", "fake.fds").err, ".html");
 }
 
+/* The run's own frames 0, 2 and 4, so that every value is known. */
+static void export_both(Scratch *s) {
+    make_checkpoint(s);
+    fnc(s, 0, "predict", CHECKPOINT, "fake.smv", "--first", "4", "--every", "2", "-o", "smv");
+    fnc(s, 0, "predict", CHECKPOINT, "fake.smv", "--first", "4", "--every", "2", "-o", "vtk",
+        "--format", "vtkhdf");
+}
+
+static void fields_are_written_for_other_programs(void **state) {
+    Scratch *s = *state;
+    FncError err;
+    export_both(s);
+    assert_says(read_back(s, "smv/fake/fake.smv", NULL),
+                "& 0 4 0 4 0 4 ! 1 0\n fake_3_1.sf\n TEMPERATURE\n air.T\n C\n");
+    size_t size = 0;
+    const char *slice = read_back(s, "smv/fake/fake_3_1.sf", &size);
+    assert_int_equal(size, 146 + 3 * (20 + 4 * 5 * 5 * 5));
+    float last = 0;
+    memcpy(&last, slice + size - 8, sizeof last);
+    assert_near(last, fake_gas((double[]){14, 4, 4}, 2), 0);
+    assert_says(read_back(s, "smv/fake/fake_hrr.csv", NULL), "\nTime,fer,exposed,HRR,");
+
+    assert_says(read_back(s, "smv/fake/fake_notes.txt", NULL), "assumed");
+
+    FncH5 h5 = {.arena = &s->arena, .name = "gas", .err = &err};
+    fnc_h5_open(&h5, in_scratch(s, "vtk/fake/fake_gas.vtkhdf"));
+    int64_t count = fnc_h5_length(&h5, "/VTKHDF/Points", 1 << 20);
+    const double *points =
+        fnc_h5_get(&h5, "/VTKHDF/Points", H5T_NATIVE_DOUBLE, FNC_SHAPE(count, 3));
+    const float *values =
+        fnc_h5_get(&h5, "/VTKHDF/PointData/air_T", H5T_NATIVE_FLOAT, FNC_SHAPE(3 * count));
+    fnc_h5_close(&h5);
+    assert_true(!h5.failed && count > 0);
+    for (int64_t i = 0; i < count; i++)
+        assert_near(values[2 * count + i], fake_gas(points + 3 * i, 2), 0);
+
+    assert_says(fnc(s, 1, "predict", CHECKPOINT, "fake.fds", "-o", "smv").err,
+                "choose another --out");
+    assert_says(fnc(s, 2, "predict", CHECKPOINT, "fake.fds", "--every", "2").err, "need --out");
+}
+
+static void fdsreader_and_vtk_read_the_fields_back(void **state) {
+    Scratch *s = *state;
+    if (*shell(s, 0, "python3 -c 'import fdsreader, vtkmodules' || echo absent").out) skip();
+    export_both(s);
+    assert_string_equal(
+        shell(s, 0, "python3 '" FNC_SOURCE_DIR "/tests/runtime/cli/read_back.py' smv/fake vtk/fake")
+            .err,
+        "");
+}
+
+/* With the small model and run in place of the bundled model and the reader's runs. */
+static void the_tutorial_can_be_followed(void **state) {
+    Scratch *s = *state;
+    write_run(s);
+    assert_int_equal(symlink(FNC_BUILD_DIR, in_scratch(s, "build")), 0);
+    shell(
+        s, 0,
+        fnc_format(&s->arena,
+                   "mkdir models runs runs/run1 runs/run2 runs/run3; cp fake.fds house.fds;"
+                   "for run in runs/*; do cp fake* $run; done; echo 'include: %s' >models/m3.yaml;"
+                   "echo 'training: {steps: 2}' >>models/m3.yaml",
+                   heater));
+    const char *rest = read_back(s, FNC_SOURCE_DIR "/docs/tutorial.md", NULL);
+    while ((rest = strstr(rest, "```sh\n"))) {
+        rest += strlen("```sh\n");
+        shell(s, 0, fnc_format(&s->arena, "%.*s", (int)strcspn(rest, "`"), rest));
+    }
+    assert_says(read_back(s, "sweep.csv", NULL), "\n\"sweep/wind-6.fds\",");
+    assert_says(read_back(s, "sweep.csv", NULL), "wind speed is 6 m/s");
+    assert_int_equal(count_files(s, "*.html"), 2);
+    assert_int_equal(count_files(s, "fields/house/house.smv"), 1);
+}
+
 static void mistakes_in_observations_are_named(void **state) {
     static const char *const cases[][2] = {
         {"observe: {a: {units: s}}", "exactly one of"},
@@ -202,6 +281,9 @@ int main(void) {
         SCRATCH_TEST(eval_sets_models_beside_the_data),
         SCRATCH_TEST(eval_refuses_a_bad_table_and_a_deck),
         SCRATCH_TEST(reports_hold_the_fields_and_keep_text_as_text),
+        SCRATCH_TEST(fields_are_written_for_other_programs),
+        SCRATCH_TEST(fdsreader_and_vtk_read_the_fields_back),
+        SCRATCH_TEST(the_tutorial_can_be_followed),
         SCRATCH_TEST(mistakes_in_observations_are_named)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
