@@ -159,9 +159,8 @@ static void render_before(Renderer *r) {
         if (step->uniform) render_value(r, step, "    ");
         if (step->kind == FNC_STEP_GATHER)
             fprintf(r->out, "    START_GATHER(gather%d, %d, %s, %d, %d);\n", name, step->width,
-                    fnc_dtype_names[step->dtype], step->copies, step->slot);
-        if (step->kind == FNC_STEP_GATHER && r->layout.prefetches)
-            fprintf(r->out, "    SCOUT(scout%d);\n", name);
+                    fnc_dtype_names[step->dtype], step->usual, step->slot);
+
         if (step->kind == FNC_STEP_MATMUL) {
             fprintf(r->out, "    MATRIX(matrix%d, %d, %d, %s, %d, %d, %d);\n", name, in,
                     step->width, fnc_dtype_names[step->dtype], step->number, step->slot,
@@ -202,14 +201,10 @@ static void render_row(const Renderer *r) {
 
     FNC_EACH(step, r->program->steps)
         if (step->kind == FNC_STEP_LOAD && !step->uniform) render_value(r, step, indent);
-    FNC_EACH(step, r->program->steps) {
-        const char *type = fnc_dtype_names[step->dtype];
+    FNC_EACH(step, r->program->steps)
         if (r->layout.prefetches && step->kind == FNC_STEP_LOAD && !step->uniform)
-            fprintf(r->out, "%sPREFETCH(%d, %s, %d);\n", indent, step->width, type, step->slot);
-        if (r->layout.prefetches && step->kind == FNC_STEP_GATHER)
-            fprintf(r->out, "%sPREFETCH_GATHER(scout%d, %d, %s, %d);\n", indent, name_of(r, step),
-                    step->width, type, step->slot);
-    }
+            fprintf(r->out, "%sPREFETCH(%d, %s, %d);\n", indent, step->width,
+                    fnc_dtype_names[step->dtype], step->slot);
     FncArena scratch = {0};
     bool *early = FNC_NEW(&scratch, bool, r->program->steps.count),
          *done = FNC_NEW(&scratch, bool, r->program->steps.count);

@@ -10,7 +10,19 @@ static FncNode *move_to_coarse_side(FncGraph *g, const FncNode *old, FncNode *co
         return NULL;
     const FncMap *map = in[0]->attr.map;
     if (map->rule != FNC_RULE_UNPOOL && map->rule != FNC_RULE_REPEAT) return NULL;
-    FncNode *coarse = fnc_matmul(g, in[0]->in[0], in[1], old->attr.number);
+    FncNode *x = in[0]->in[0], *coarse = NULL;
+    if (x->type.rows.kind == FNC_SPACE_LEVEL) {
+        /* Only the level's pooled tiles are read, and they are few. */
+        FncMap join = {.rule = FNC_RULE_JOIN,
+                       .to = x->type.rows,
+                       .count = 1,
+                       .from[0].space = {.kind = FNC_SPACE_POOLED, .size = x->type.rows.size}};
+        FncNode *product =
+            fnc_matmul(g, fnc_resample_back(g, &join, 0, x), in[1], old->attr.number);
+        coarse = fnc_resample(g, join, &product);
+    } else {
+        coarse = fnc_matmul(g, x, in[1], old->attr.number);
+    }
     return fnc_resample(g, *map, &coarse);
 }
 

@@ -27,8 +27,8 @@ typedef struct {
 
 bool fnc_pass_enabled(const FncOptions *options, const char *name);
 
-FncPass fnc_simplify, fnc_move_matmul, fnc_wide_matmul, fnc_tile_conv, fnc_through_joins,
-    fnc_autodiff, fnc_drop_detach, fnc_bf16, fnc_prepare_kernels;
+FncPass fnc_simplify, fnc_side_by_side, fnc_move_matmul, fnc_wide_matmul, fnc_tile_conv,
+    fnc_through_joins, fnc_autodiff, fnc_drop_detach, fnc_bf16, fnc_prepare_kernels;
 
 /* The names that `disabled` may hold, or with `all`, those that `dump_after` may. */
 FncNames fnc_pass_names(FncArena *arena, bool all);

@@ -7,6 +7,7 @@ static const struct {
     bool optional;
 } pipeline[] = {
     {"simplify", fnc_simplify, true},
+    {"side-by-side", fnc_side_by_side, true},
     {"move-matmul", fnc_move_matmul, true},
     {"wide-matmul", fnc_wide_matmul, false},
     {"tile-conv", fnc_tile_conv, true},

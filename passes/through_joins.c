@@ -2,9 +2,13 @@
  * convolution needs it, and its gradient never is. Needs: no gradients yet. Keeps: values. */
 #include "passes/pass.h"
 
+static bool applies_a_map(const FncNode *node) {
+    return node->op == &fnc_op_resample && fnc_transposed_source(node) < 0;
+}
+
 static FncNode *read_through(FncGraph *g, const FncNode *old, FncNode *const *in, void *context) {
     (void)context;
-    if (old->op != &fnc_op_resample || in[0]->op != &fnc_op_resample) return NULL;
+    if (!applies_a_map(old) || !applies_a_map(in[0])) return NULL;
     const FncMap *outer = old->attr.map, *join = in[0]->attr.map;
     if (join->rule != FNC_RULE_JOIN || outer->rule == FNC_RULE_JOIN || outer->joined ||
         join->count + outer->count - 1 > FNC_MOST_SOURCES)

@@ -80,7 +80,8 @@ static void lower_gather(Lowering *l, const FncNode *first) {
         step.number += other->arity;
         if (other != first) FNC_PUSH(l->arena, l->known, (Known){other, ABSORBED});
     }
-    step.copies = joined.count == 1 && first->attr.map->rule == FNC_RULE_JOIN;
+    FncRule rule = first->attr.map->rule;
+    if (joined.count == 1) step.usual = rule == FNC_RULE_JOIN ? 1 : first->type.rows.form ? 2 : 0;
     step.slot = add_slot(l, (FncSlot){FNC_SLOT_STARTS, first, joined});
     add_slot(l, (FncSlot){FNC_SLOT_ENTRIES, first, joined});
     FNC_EACH(resample, joined)

@@ -27,7 +27,7 @@ typedef struct {
     bool uniform;   /* the same for every row, so it runs once, before the loop */
     FncDtype dtype; /* of the memory it touches or the operands it multiplies; else the accuracy it
                        needs */
-    bool copies;    /* of a gather: nearly every row has one entry at most */
+    int usual;      /* of a gather: 1 or 2 if few rows have more entries than that, else 0 */
     int operand_count;
     const int *operands; /* earlier steps */
     int slot, number;

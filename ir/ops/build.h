@@ -53,6 +53,8 @@ FncNode *fnc_row_sum(FncGraph *g, FncNode *x);
 FncNode *fnc_outer(FncGraph *g, FncNode *a, FncNode *b);
 /* The map's sources take their spaces from `in`. */
 FncNode *fnc_resample(FncGraph *g, FncMap map, FncNode *const *in);
+/* The transpose of one source's part of a map. */
+FncNode *fnc_resample_back(FncGraph *g, const FncMap *map, int source, FncNode *y);
 /* The source whose transpose a resample applies, or -1 if it applies the map. */
 static inline int fnc_transposed_source(const FncNode *node) { return node->attr.number - 1; }
 

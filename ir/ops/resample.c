@@ -47,12 +47,10 @@ static const char *check_resample(FncArena *arena, const FncNode *node) {
 }
 
 static FncNode *resample_gradient(FncGraph *g, FncNode *node, FncNode *dy, int i) {
-    if (fnc_transposed_source(node) >= 0)
-        return fnc_graph_fail(g, "resample: a transpose has no gradient");
-    return fnc_node(g, (FncNode){.op = &fnc_op_resample,
-                                 .type = node->in[i]->type,
-                                 FNC_IN(dy),
-                                 .attr = {.map = node->attr.map, .number = i + 1}});
+    const FncMap *map = node->attr.map;
+    if (fnc_transposed_source(node) < 0) return fnc_resample_back(g, map, i, dy);
+    return map->count == 1 ? fnc_resample(g, *map, &dy)
+                           : fnc_graph_fail(g, "resample: a part of a transpose has no gradient");
 }
 
 static void evaluate_resample(FncWorld *world, const FncNode *node, const FncValues *in,
@@ -95,4 +93,12 @@ FncNode *fnc_resample(FncGraph *g, FncMap map, FncNode *const *in) {
                                  .in = in,
                                  .arity = map.count,
                                  .attr.map = &map});
+}
+
+FncNode *fnc_resample_back(FncGraph *g, const FncMap *map, int source, FncNode *y) {
+    FncType type = {map->from[source].space, y->type.width, y->type.dtype};
+    return fnc_node(g, (FncNode){.op = &fnc_op_resample,
+                                 .type = type,
+                                 FNC_IN(y),
+                                 .attr = {.map = map, .number = source + 1}});
 }

@@ -50,7 +50,7 @@ FNC_INLINE void gather(float *restrict sum, int width, int bytes, char *const *s
         for (int s = 0; s < width; s++) sum[s] += e->weight * element(from, bytes, s);
     }
 }
-#define START_GATHER(name, width, bytes, copies, at)
+#define START_GATHER(name, width, bytes, usual, at)
 #define GATHER(value, name, width, bytes, at) gather(value[0], width, bytes, args.slot + (at), row)
 
 FNC_INLINE float channel_sum(const float *value, int width) {

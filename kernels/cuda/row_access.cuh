@@ -46,16 +46,21 @@ template <int WIDTH, int BYTES> struct Stored {
     static constexpr bool PAIRED = BYTES == bf16 && PIECE > 2;
     u32 word[PIECES * WORDS] = {};
 
-    static FNC_INLINE size_t offset(u32 row, int piece) {
-        return size_t(row) * (WIDTH * BYTES) +
-               (WIDTH == 1 ? 0 : channel<WIDTH>(piece * PIECE / BYTES) * BYTES);
+    // Where it is sure to fit, an index has 32 bits, and one instruction makes an address of it.
+    static FNC_INLINE char *address(const char *base, u32 row, int piece) {
+        constexpr u32 PER_ROW = WIDTH * BYTES / PIECE;
+        u32 own = WIDTH == 1 ? 0 : lane * (RUN_BYTES / PIECE);
+        size_t index = PER_ROW <= 1 << (32 - FNC_ROW_BITS) ? size_t(row * PER_ROW + own)
+                                                           : size_t(row) * PER_ROW + own;
+        return (char *)base + index * PIECE +
+               fnc_channel_at(WIDTH, LANES, 0, piece * PIECE / BYTES) * BYTES;
     }
 
     template <bool IN_LOOP = true> FNC_INLINE void load(const char *base, u32 row) {
         auto read = [](auto *at) { return IN_LOOP ? __ldg(at) : __ldca(at); }; // see order.cuh
         UNROLLED(i, PIECES) {
             if (WIDTH > 1 && !holds<WIDTH>(i * PIECE / BYTES)) continue;
-            const char *at = base + offset(row, i);
+            const char *at = address(base, row, i);
             u32 *w = word + i * WORDS;
             if constexpr (PIECE == 16) {
                 uint4 v = read((const uint4 *)at);
@@ -78,7 +83,7 @@ template <int WIDTH, int BYTES> struct Stored {
     static FNC_INLINE void store(char *base, u32 row, const float (&value)[slots<WIDTH>]) {
         UNROLLED(i, PIECES) {
             if (!holds<WIDTH>(i * PIECE / BYTES)) continue;
-            char *at = base + offset(row, i);
+            char *at = address(base, row, i);
             const float *v = value + i * PIECE / BYTES;
             u32 w[WORDS];
             UNROLLED(k, WORDS)

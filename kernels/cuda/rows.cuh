@@ -77,27 +77,6 @@ FNC_INLINE void prefetch_rows(const char *base, int row_bytes, u32 first, u32 co
 #define PREFETCH(width, bytes, from)                                                               \
     prefetch_rows(args.slot[from], (width) * (bytes), first, args.rows)
 
-// The same for what a gather reads. Each turn takes one link of its chain for three later turns.
-struct Scout {
-    u32 begin = 0, end = 0, from = ~0u;
-
-    FNC_INLINE void advance(char *const *slot, int row_bytes, u32 first, u32 count) {
-        if (from != ~0u)
-            for (int at = 0; at < row_bytes; at += 64)
-                asm volatile(
-                    "prefetch.global.L2 [%0];" ::"l"(slot[2 + (from >> FNC_ROW_BITS)] +
-                                                     size_t(from & FNC_ROW_MASK) * row_bytes + at));
-        u32 entry = begin + THREAD % 32 * (end - begin > 32 ? 4 : 1),
-            later = min(turns_later(first, 3) + warp_offset(), count);
-        from = entry < end ? __ldg((const u32 *)slot[1] + 2 * size_t(entry)) : ~0u;
-        begin = __ldg((const u32 *)slot[0] + later);
-        end = __ldg((const u32 *)slot[0] + min(later + ROWS * GROUPS, count));
-    }
-};
-#define SCOUT(name) Scout name
-#define PREFETCH_GATHER(name, width, bytes, from)                                                  \
-    name.advance(args.slot + (from), (width) * (bytes), first, args.rows)
-
 FNC_INLINE float from_lane(float value, int source) {
     return __shfl_sync(~0u, value, source, LANES);
 }
@@ -116,11 +95,11 @@ template <int WIDTH> FNC_INLINE float channel_sum(const float (&value)[slots<WID
 
 // A gather is a chain of three loads: a row's span of entries, those, and the rows that they name.
 // The first two are made in earlier turns of the loop. `slot` holds starts, entries and sources.
-template <int WIDTH, int BYTES, bool COPIES> struct Gather {
+template <int WIDTH, int BYTES, int USUAL> struct Gather {
     static constexpr int SIZE = slots<WIDTH> * BYTES * ROWS * FEWEST_BLOCKS,
-                         COUNT = COPIES || SIZE > 64 ? 1
-                                 : SIZE > 32         ? 2
-                                                     : 4;
+                         COUNT = USUAL == 1 || SIZE > 64   ? 1
+                                 : USUAL == 2 || SIZE > 32 ? 2
+                                                           : 4;
     struct Span {
         u32 begin, end;
     } spans[ROWS], next_spans[ROWS];
@@ -166,8 +145,8 @@ template <int WIDTH, int BYTES, bool COPIES> struct Gather {
         }
     }
 };
-#define START_GATHER(name, width, bytes, copies, from)                                             \
-    Gather<width, bytes, copies> name(args.slot + (from), args.rows)
+#define START_GATHER(name, width, bytes, usual, from)                                              \
+    Gather<width, bytes, usual> name(args.slot + (from), args.rows)
 #define GATHER(value, name, width, bytes, from)                                                    \
     name.take(value, args.slot + (from), first, args.rows)
 

@@ -147,6 +147,16 @@ static void tile_conv(void **state) {
         check(*state, fnc_tile_conv, others[i], CONV("corners", 32, 864, 32), padded);
 }
 
+static void side_by_side(void **state) {
+    check(*state, fnc_side_by_side, HOPPER_BF16,
+          "%0: faces x 4 f32 = input \"x\"\n%1: faces x 1 f32 = slice %0\n%2: faces x 1 f32 = "
+          "slice %0 #1\n%3: faces x 1 f32 = slice %0 #3\n"
+          "%4: faces x 1 f32 = exp %1\n%5: faces x 1 f32 = exp %2\n%6: faces x 1 f32 = exp %3\n%7: "
+          "faces x 3 f32 = concat %6 %4 %5\n",
+#define ALL "(exp(concat(slice(x), slice#1(x), slice#3(x))))"
+          "concat(slice#2" ALL ", slice" ALL ", slice#1" ALL ")");
+}
+
 static void through_joins(void **state) {
     check(
         *state, fnc_through_joins, HOPPER_BF16,
@@ -157,8 +167,8 @@ static void through_joins(void **state) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {BENCH_TEST(simplify),    BENCH_TEST(move_matmul),
-                                       BENCH_TEST(wide_matmul), BENCH_TEST(bf16),
-                                       BENCH_TEST(tile_conv),   BENCH_TEST(through_joins)};
+    const struct CMUnitTest tests[] = {
+        BENCH_TEST(simplify),  BENCH_TEST(move_matmul),  BENCH_TEST(wide_matmul),  BENCH_TEST(bf16),
+        BENCH_TEST(tile_conv), BENCH_TEST(side_by_side), BENCH_TEST(through_joins)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -122,6 +122,12 @@ static void resample(FncGraph *g, const Case *c) {
     expose(g, "y", resample_sources(g, c->map, NULL, c->in, c->variant & FEATURES));
 }
 
+static void unpool_and_multiply(FncGraph *g, const Case *c) {
+    FncNode *x = learned_features(g, "x", (FncSpace)LEVEL(2 * c->rows.size), c->in);
+    x = fnc_resample(g, (FncMap){.rule = FNC_RULE_UNPOOL, .to = c->rows, .count = 1}, &x);
+    expose(g, "y", fnc_matmul(g, x, random_weights(g, "weights", c->out, c->in), false));
+}
+
 static void add_source(FncMap *map, FncSpace space, FncRole role) {
     map->from[map->count].space = space;
     map->from[map->count++].role = role;
@@ -208,6 +214,7 @@ static const Case cases[] = {
     {"unpool_cells_corners", MAP(32, FEATURES, UNPOOL, CORNERS, 1, {.space = CELLS(4)})},
     {"unpool_nodes_level", MAP(20, PLAIN, UNPOOL, LEVEL(1), 1, {.space = NODES(2)})},
     {"unpool_level_level", MAP(32, FEATURES, UNPOOL, LEVEL(0.25), 1, {.space = LEVEL(0.5)})},
+    {"unpool_then_matmul", unpool_and_multiply, ON(LEVEL(0.5), 32, 32, PLAIN)},
     {"repeat_far", MAP(3, PLAIN, REPEAT, CELLS(1), 1, {.space = CELLS(8)})},
     {"integrate", MAP(1, PLAIN, INTEGRATE, CELLS(4), 1, {.space = CORNERS})},
     {"join_level", MAP(32, FEATURES, JOIN, LEVEL(0.5), 2, {.space = CORNERS},
