@@ -2,6 +2,8 @@
  * Needs: f32 throughout. Keeps: values and gradients up to rounding, for finite inputs. */
 #include "passes/pass.h"
 
+#include <assert.h>
+
 typedef FncNode *Rule(FncGraph *g, const FncNode *node);
 
 static FncNode *fold_constants(FncGraph *g, const FncNode *node) {
@@ -54,10 +56,11 @@ static FncNode *drop_identities(FncGraph *g, const FncNode *node) {
 }
 
 static FncNode *drop_zeros(FncGraph *g, const FncNode *node) {
-    if (node->op == &fnc_op_broadcast || node->op == &fnc_op_keep ||
-        !fnc_same_space(node->type.rows, node->arity ? node->in[0]->type.rows : FNC_ONE))
-        return NULL;
-    return node->op->linear && fnc_is_all(node->in[0], 0) ? fnc_number(g, 0) : NULL;
+    if (!node->op->linear || node->op == &fnc_op_broadcast || node->op == &fnc_op_keep) return NULL;
+    const FncNode *x = node->in[0];
+    assert(x);
+    return fnc_same_space(node->type.rows, x->type.rows) && fnc_is_all(x, 0) ? fnc_number(g, 0)
+                                                                             : NULL;
 }
 
 /* One reciprocal serves every element that shares the divisor. */
