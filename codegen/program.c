@@ -126,8 +126,7 @@ bool fnc_build_programs(FncArena *arena, FncProgram *const *programs, int count,
     *counts = (FncBuildCounts){0};
     for (int i = 0; i < homes.count; i++) {
         *homes.at[i] = units[i];
-        if (fnc_find_name(paths.at, paths.count, units[i].path) < 0)
-            FNC_PUSH(arena, paths, units[i].path);
+        fnc_add_name(arena, &paths, units[i].path);
         counts->compiled += units[i].compiled;
         counts->most_spill_bytes = FNC_MAX(counts->most_spill_bytes, units[i].spill_bytes);
     }

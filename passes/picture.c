@@ -16,10 +16,6 @@ typedef struct {
     int *maker; /* by node id: its box's number, from 1; or 0 */
 } Picture;
 
-static void add_once(FncArena *arena, FncNames *names, const char *name) {
-    if (fnc_find_name(names->at, names->count, name) < 0) FNC_PUSH(arena, *names, name);
-}
-
 /* A few to a line. */
 static void print_names(FILE *out, FncNames names) {
     for (int i = 0; i < names.count; i++) {
@@ -42,13 +38,13 @@ static void print_label(FILE *out, FncArena *arena, const Box *box) {
         const FncNode *node = *each;
         FncLoc at = node->origin.at;
         if (node->op->whole || node->op->sums_rows)
-            add_once(arena, &ops,
-                     node->op == &fnc_op_resample ? fnc_rule_names[node->attr.map->rule]
-                                                  : node->op->name);
+            fnc_add_name(arena, &ops,
+                         node->op == &fnc_op_resample ? fnc_rule_names[node->attr.map->rule]
+                                                      : node->op->name);
         const char *slash = at.file ? strrchr(at.file, '/') : NULL;
         if (at.file && places.count < 3)
-            add_once(arena, &places,
-                     fnc_format(arena, "%s:%d", slash ? slash + 1 : at.file, at.line));
+            fnc_add_name(arena, &places,
+                         fnc_format(arena, "%s:%d", slash ? slash + 1 : at.file, at.line));
     }
     print_names(out, (FncNames){(const char *[]){box->title}, 1});
     print_names(out, ops);
@@ -58,7 +54,8 @@ static void print_label(FILE *out, FncArena *arena, const Box *box) {
 static void print_edges(FILE *out, Picture *p, int to) {
     FncNames *shapes = FNC_NEW(&p->arena, FncNames, p->boxes.count + 1);
     FNC_EACH(read, p->boxes.at[to - 1].reads)
-        add_once(&p->arena, &shapes[p->maker[(*read)->id]], shape_text(&p->arena, (*read)->type));
+        fnc_add_name(&p->arena, &shapes[p->maker[(*read)->id]],
+                     shape_text(&p->arena, (*read)->type));
     for (int from = 1; from <= p->boxes.count; from++) {
         if (from == to || !shapes[from].count) continue;
         fprintf(out, "  b%d -> b%d [label=\"", from, to);

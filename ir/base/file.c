@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static bool fail_system(FncError *err, const char *path, const char *action) {
+bool fnc_fail_system(FncError *err, const char *path, const char *action) {
     return fnc_fail(err, "%s: cannot %s: %s", path, action, strerror(errno));
 }
 
@@ -16,7 +16,7 @@ char *fnc_read_file(FncArena *arena, const char *path, size_t limit, size_t *siz
     struct stat status;
     FILE *file = NULL;
     if (stat(path, &status) || (S_ISREG(status.st_mode) && !(file = fopen(path, "rbe")))) {
-        fail_system(err, path, "read");
+        fnc_fail_system(err, path, "read");
         return NULL;
     }
     size_t length = (size_t)status.st_size;
@@ -24,7 +24,7 @@ char *fnc_read_file(FncArena *arena, const char *path, size_t limit, size_t *siz
     if (good && length > limit)
         good = fnc_fail(err, "%s: has %zu bytes; the limit is %zu", path, length, limit);
     char *bytes = good ? fnc_alloc(arena, length + 1, 1) : NULL;
-    if (good && fread(bytes, 1, length, file) != length) good = fail_system(err, path, "read");
+    if (good && fread(bytes, 1, length, file) != length) good = fnc_fail_system(err, path, "read");
     if (file) fclose(file);
     if (size) *size = length;
     return good ? bytes : NULL;
@@ -37,7 +37,7 @@ const char *fnc_draft_path(FncArena *arena, const char *path) {
 bool fnc_publish(const char *draft, const char *path, FncError *err) {
     int file = open(draft, O_RDONLY | O_CLOEXEC);
     bool good =
-        (file >= 0 && !fsync(file) && !rename(draft, path)) || fail_system(err, path, "write");
+        (file >= 0 && !fsync(file) && !rename(draft, path)) || fnc_fail_system(err, path, "write");
     if (file >= 0) close(file);
     if (!good) unlink(draft);
     return good;
@@ -49,7 +49,7 @@ bool fnc_write_file(const char *path, const void *bytes, size_t size, FncError *
     FILE *file = fopen(draft, "wbe");
     bool good = file && fwrite(bytes, 1, size, file) == size;
     if (file && fclose(file)) good = false;
-    good = good ? fnc_publish(draft, path, err) : fail_system(err, path, "write");
+    good = good ? fnc_publish(draft, path, err) : fnc_fail_system(err, path, "write");
     if (!good) unlink(draft);
     fnc_arena_free(&arena);
     return good;
@@ -61,7 +61,8 @@ bool fnc_make_folders(const char *path, FncError *err) {
     bool good = true;
     for (char *slash = strchr(part + 1, '/'); good && slash; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
-        if (mkdir(part, 0777) && errno != EEXIST) good = fail_system(err, part, "make the folder");
+        if (mkdir(part, 0777) && errno != EEXIST)
+            good = fnc_fail_system(err, part, "make the folder");
         *slash = '/';
     }
     fnc_arena_free(&arena);

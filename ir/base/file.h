@@ -4,6 +4,9 @@
 #include "ir/base/arena.h"
 #include "ir/base/error.h"
 
+/* Reports "path: cannot `action`: " and errno's reason. */
+bool fnc_fail_system(FncError *err, const char *path, const char *action);
+
 /* A regular file of at most `limit` bytes, with a zero byte after it; NULL on failure. */
 char *fnc_read_file(FncArena *arena, const char *path, size_t limit, size_t *size, FncError *err);
 

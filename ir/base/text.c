@@ -33,6 +33,10 @@ int fnc_find_name(const char *const *names, int count, const char *name) {
     return -1;
 }
 
+void fnc_add_name(FncArena *arena, FncNames *names, const char *name) {
+    if (fnc_find_name(names->at, names->count, name) < 0) FNC_PUSH(arena, *names, name);
+}
+
 enum { LONGEST_NAME = 64, MOST_LISTED = 24 };
 
 static int edit_distance(const char *a, const char *b) {

@@ -20,6 +20,9 @@ bool fnc_ends_with(const char *text, const char *suffix);
 /* The position of `name`, or -1. */
 int fnc_find_name(const char *const *names, int count, const char *name);
 
+/* Adds `name` unless it is there already. */
+void fnc_add_name(FncArena *arena, FncNames *names, const char *name);
+
 /* "did you mean 'x'?" if one of the names is close, else a list of them. */
 const char *fnc_suggest(FncArena *arena, const char *wrong, const char *const *names, int count);
 

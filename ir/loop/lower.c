@@ -1,6 +1,6 @@
 #include "ir/ops/op.h"
 
-enum { ABSORBED = -1, MOST_SOURCES = 1 << (32 - FNC_ROW_BITS) };
+enum { ABSORBED = -1 };
 
 typedef struct {
     const FncNode *node;
@@ -73,8 +73,8 @@ static void lower_gather(Lowering *l, const FncNode *first) {
     FNC_EACH(each, l->members) {
         FncNode *other = *each;
         if (other->op != first->op || find_known(l, other) ||
-            other->in[0]->type.dtype != step.dtype || step.number + other->arity > MOST_SOURCES ||
-            sum_of(l, other) != sum)
+            other->in[0]->type.dtype != step.dtype ||
+            step.number + other->arity > FNC_ENTRY_SOURCES || sum_of(l, other) != sum)
             continue;
         FNC_PUSH(l->arena, joined, other);
         step.number += other->arity;

@@ -78,8 +78,7 @@ static FncValue lower_conv(FncCall *call) {
             fnc_fail_arg(
                 call, "rim",
                 "is false, so tiles have zeros around them; remove 'outside' and 'beyond'");
-        x = fnc_mul(call->g, x,
-                    fnc_input(call->g, "scene.valid", fnc_shape(x->type.rows, 1), NULL, 0));
+        x = fnc_on_used_rows(call->g, x, 0);
         padded = false;
     }
     FncNode *weights = fnc_parameter(call, "weight", width, fan_in, 0, bound);

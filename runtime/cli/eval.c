@@ -134,9 +134,7 @@ static FncNames all_fields(const Judge *judge) {
     FncNames all = {0};
     for (int m = 0; m < judge->checkpoints.count; m++) {
         FncNames own = fnc_field_names(&judge->models[m].stored.model);
-        FNC_EACH(name, own)
-            if (fnc_find_name(all.at, all.count, *name) < 0)
-                FNC_PUSH(judge->cli->arena, all, *name);
+        FNC_EACH(name, own) fnc_add_name(judge->cli->arena, &all, *name);
     }
     return all;
 }

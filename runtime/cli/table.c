@@ -67,10 +67,9 @@ bool write_csv(Cli *cli, const char *path, const json_t *rows) {
     for (size_t i = 0; i < json_array_size(rows); i++) {
         const char *key = NULL;
         json_t *value = NULL;
-        json_object_foreach(json_array_get(rows, i), key,
-                            value) if (!json_is_object(value) &&
-                                       fnc_find_name(keys.at, keys.count, key) < 0)
-            FNC_PUSH(cli->arena, keys, key);
+        json_object_foreach(json_array_get(rows, i), key, value) {
+            if (!json_is_object(value)) fnc_add_name(cli->arena, &keys, key);
+        }
     }
     const json_t *notes = json_object_get(cli->result, "notes");
     FncText text;

@@ -17,7 +17,7 @@ static void describe_meshes(json_t *object, const FncDeck *deck) {
         equal &= !memcmp(mesh->cells, deck->meshes.at->cells, sizeof mesh->cells);
         const char *shape = fnc_format(deck->arena, "%gx%gx%g", fnc_cell_size(mesh, 0),
                                        fnc_cell_size(mesh, 1), fnc_cell_size(mesh, 2));
-        if (fnc_find_name(shapes.at, shapes.count, shape) < 0) FNC_PUSH(deck->arena, shapes, shape);
+        fnc_add_name(deck->arena, &shapes, shape);
     }
     set_count(object, "meshes", deck->meshes.count);
     set_count(object, "cells", deck->cells);

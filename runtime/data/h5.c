@@ -120,10 +120,10 @@ void fnc_h5_put(FncH5 *h5, const char *path, hid_t type, FncShape shape, const v
     release(dataset);
 }
 
-static void put_attribute(FncH5 *h5, const char *path, const char *name, hid_t type,
+void fnc_h5_put_attribute(FncH5 *h5, const char *path, const char *name, hid_t type, hsize_t count,
                           const void *value) {
     if (h5->failed) return;
-    hid_t space = H5Screate(H5S_SCALAR);
+    hid_t space = count ? H5Screate_simple(1, &count, NULL) : H5Screate(H5S_SCALAR);
     hid_t attribute =
         H5Acreate_by_name(h5->file, path, name, type, space, H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
     check(h5, H5Awrite(attribute, type, value), path);
@@ -136,12 +136,12 @@ void fnc_h5_put_text(FncH5 *h5, const char *path, const char *attribute, const c
     hid_t type = H5Tcopy(H5T_C_S1);
     H5Tset_size(type, strlen(text) + 1);
     H5Tset_cset(type, H5T_CSET_UTF8);
-    put_attribute(h5, path, attribute, type, text);
+    fnc_h5_put_attribute(h5, path, attribute, type, 0, text);
     release(type);
 }
 
 void fnc_h5_put_number(FncH5 *h5, const char *path, const char *attribute, double number) {
-    put_attribute(h5, path, attribute, H5T_NATIVE_DOUBLE, &number);
+    fnc_h5_put_attribute(h5, path, attribute, H5T_NATIVE_DOUBLE, 0, &number);
 }
 
 hid_t fnc_h5_new_frames(FncH5 *h5, const char *path, hid_t type, FncShape shape,

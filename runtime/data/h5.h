@@ -35,6 +35,9 @@ void fnc_h5_close(FncH5 *h5);
 
 /* Writing. */
 void fnc_h5_put(FncH5 *h5, const char *path, hid_t type, FncShape shape, const void *values);
+/* `count` values, or with 0 a scalar. */
+void fnc_h5_put_attribute(FncH5 *h5, const char *path, const char *name, hid_t type, hsize_t count,
+                          const void *value);
 void fnc_h5_put_text(FncH5 *h5, const char *path, const char *attribute, const char *text);
 void fnc_h5_put_number(FncH5 *h5, const char *path, const char *attribute, double number);
 void fnc_h5_put_group(FncH5 *h5, const char *path);

@@ -23,10 +23,8 @@ typedef struct {
     FncSparse sparse;
 } HostMap;
 
-enum { MOST_TERMS = 1 << (32 - FNC_ROW_BITS) };
-
 typedef struct {
-    Term *terms[MOST_TERMS];
+    Term *terms[FNC_ENTRY_SOURCES];
     int count;
     FncDeviceMap device;
 } Sum;
@@ -165,8 +163,8 @@ const FncLongRows *fnc_stage_long_rows(FncStage *stage, const FncNode *node, Fnc
 }
 
 static bool upload_sum(FncStage *stage, FncNodes resamples, Sum *sum, FncError *err) {
-    FncSparse terms[MOST_TERMS];
-    unsigned first_source[MOST_TERMS + 1] = {0};
+    FncSparse terms[FNC_ENTRY_SOURCES];
+    unsigned first_source[FNC_ENTRY_SOURCES + 1] = {0};
     for (int k = 0; k < sum->count; k++) {
         FNC_TRY(build_term(stage, resamples.at[k], sum->terms[k], err));
         terms[k] = sum->terms[k]->host.rest;

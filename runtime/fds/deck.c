@@ -20,7 +20,7 @@ const FncRecord *fnc_resolve(FncDeck *deck, const FncRecord *user, const char *g
     FncNames ids = {0};
     FNC_EACH(record, records) {
         const char *own = fnc_get_string(record, "ID");
-        if (own && fnc_find_name(ids.at, ids.count, own) < 0) FNC_PUSH(deck->arena, ids, own);
+        if (own) fnc_add_name(deck->arena, &ids, own);
     }
     fnc_blame(report, user, "there is no &%s with ID='%s'%s%s", group, id, ids.count ? "; " : "",
               ids.count ? fnc_suggest(deck->arena, id, ids.at, ids.count) : "");

@@ -1,7 +1,8 @@
 /* These are Fortran sequential files: each record has its length in bytes before and after it. */
 #include "runtime/fds/frames.h"
 
-#include <errno.h>
+#include "ir/base/file.h"
+
 #include <fcntl.h>
 #include <math.h>
 #include <sys/stat.h>
@@ -15,10 +16,6 @@ typedef struct {
     FILE *stream;
     FncError *err;
 } Header;
-
-static bool fail_system(const char *path, FncError *err) {
-    return fnc_fail(err, "%s: cannot read: %s", path, strerror(errno));
-}
 
 static bool damaged(const FncFrameFile *file, int64_t byte, const char *why, FncError *err) {
     return fnc_fail(err, "%s: damaged at byte %lld: %s", file->path, (long long)byte, why);
@@ -128,7 +125,7 @@ static bool read_header(Header *h, FncArena *arena, bool boundary) {
     const char *short_name = NULL;
     int32_t patches = 1;
     struct stat status;
-    if (fstat(fileno(h->stream), &status)) return fail_system(file->path, h->err);
+    if (fstat(fileno(h->stream), &status)) return fnc_fail_system(h->err, file->path, "read");
     FNC_TRY(read_label(h, arena, &file->quantity) && read_label(h, arena, &short_name) &&
             read_label(h, arena, &file->units));
     if (boundary) FNC_TRY(read_record(h, &patches, 4));
@@ -144,7 +141,7 @@ bool fnc_frames_open(FncArena *arena, const char *path, bool boundary, FncFrameF
                      FncError *err) {
     *file = (FncFrameFile){.path = path, .frame_words = TIME_WORDS};
     Header header = {file, fopen(path, "rbe"), err};
-    if (!header.stream) return fail_system(path, err);
+    if (!header.stream) return fnc_fail_system(err, path, "read");
     bool good = read_header(&header, arena, boundary);
     fclose(header.stream);
     return good;
@@ -166,7 +163,7 @@ static bool read_words(const FncFrameFile *file, int descriptor, int frame, floa
     for (int64_t done = 0; done < 4 * count;) {
         ssize_t got = pread(descriptor, (char *)words + done, (size_t)(4 * count - done),
                             frame_start(file, frame) + done);
-        if (got < 0) return fail_system(file->path, err);
+        if (got < 0) return fnc_fail_system(err, file->path, "read");
         if (!got) return fnc_fail(err, "%s: the file is cut in frame %d", file->path, frame);
         done += got;
     }
@@ -175,7 +172,7 @@ static bool read_words(const FncFrameFile *file, int descriptor, int frame, floa
 
 bool fnc_frames_times(const FncFrameFile *file, float *times, FncError *err) {
     int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return fail_system(file->path, err);
+    if (descriptor < 0) return fnc_fail_system(err, file->path, "read");
     bool good = true;
     for (int frame = 0; good && frame < file->frames; frame++) {
         float words[TIME_WORDS] = {0};
@@ -191,7 +188,7 @@ bool fnc_frames_times(const FncFrameFile *file, float *times, FncError *err) {
 /* A run has thousands of files, so none is kept open. */
 bool fnc_frames_read(const FncFrameFile *file, int frame, float *words, FncError *err) {
     int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
-    if (descriptor < 0) return fail_system(file->path, err);
+    if (descriptor < 0) return fnc_fail_system(err, file->path, "read");
     bool good = read_words(file, descriptor, frame, words, file->frame_words, err);
     close(descriptor);
     FNC_EACH(patch, file->patches)

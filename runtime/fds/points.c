@@ -4,9 +4,9 @@
 
 /* The side `own` of a box, as a patch whose gas lies inside or outside the box. */
 static FncPatch side_of(FncRange box, int own, bool gas_inside) {
-    box.low[own / 2] = box.high[own / 2] = (own % 2 ? box.high : box.low)[own / 2];
-    return (FncPatch){
-        .nodes = box, .side = gas_inside ? own : own ^ 1, .on_obstruction = !gas_inside};
+    return (FncPatch){.nodes = fnc_range_side(box, own),
+                      .side = gas_inside ? own : own ^ 1,
+                      .on_obstruction = !gas_inside};
 }
 
 FncPatchList fnc_expected_patches(FncArena *arena, const FncGrid *grid) {

@@ -45,6 +45,12 @@ static inline FncRange fnc_range_facing(FncRange range, int side, int node) {
     return range;
 }
 
+/* The sheet that is one side of the range. */
+static inline FncRange fnc_range_side(FncRange range, int side) {
+    range.low[side / 2] = range.high[side / 2] = (side % 2 ? range.high : range.low)[side / 2];
+    return range;
+}
+
 /* The two axes that lie in a side's plane, the lower-numbered first. */
 static inline int fnc_axis_along(int side, int which) { return which + (which >= side / 2); }
 

@@ -112,8 +112,7 @@ FncNames fnc_role_species(FncArena *arena, FncFuels fuels, const FncMapping *map
                       !same_species(fuel, other);
         for (int other = 0; other < FNC_FUEL_ROLES; other++)
             counts &= !fnc_choice_of(&mapping->species[other], species);
-        if (counts && fnc_find_name(names.at, names.count, species) < 0)
-            FNC_PUSH(arena, names, species);
+        if (counts) fnc_add_name(arena, &names, species);
     }
     return names;
 }

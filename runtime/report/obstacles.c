@@ -34,15 +34,10 @@ static FncRange take_box(const Finder *finder, Mask mask, const int from[3], int
     return box;
 }
 
-static FncRange side_of(FncRange cells, int side) {
-    cells.low[side / 2] = cells.high[side / 2] = (side % 2 ? cells.high : cells.low)[side / 2];
-    return cells;
-}
-
 /* `front` is one layer of the cells that look at the box. */
 static void add_sheet(Finder *finder, FncRange front, int side, int box) {
     int first = side / 2 == 0, second = side / 2 == 2 ? 1 : 2, count = 0;
-    FncSheet sheet = {side_of(front, side), side, box,
+    FncSheet sheet = {fnc_range_side(front, side), side, box,
                       .rule = {front.high[first] - front.low[first],
                                front.high[second] - front.low[second], NULL, NULL}};
     bool *exposed = FNC_NEW(finder->arena, bool, sheet.rule.across *sheet.rule.down), shows = false;
@@ -83,7 +78,7 @@ static void add_flat_boxes(Finder *finder, int side, bool on_ground) {
         if (!AT(left, cell)) continue;
         FncRange front = take_box(finder, left, cell, side / 2);
         bool ground = on_ground && side == FNC_BELOW && cell[2] == 0;
-        if (!ground) FNC_PUSH(finder->arena, finder->found.boxes, side_of(front, side));
+        if (!ground) FNC_PUSH(finder->arena, finder->found.boxes, fnc_range_side(front, side));
         add_sheet(finder, front, side, ground ? 0 : finder->found.boxes.count);
     }
 }

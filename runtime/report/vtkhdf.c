@@ -76,18 +76,6 @@ static void put_integers(FncH5 *h5, const char *name, int64_t count, const int64
                values);
 }
 
-/* A count of 0 makes a scalar. */
-static void put_attribute(FncH5 *h5, const char *group, const char *name, hid_t type, hsize_t count,
-                          const void *values) {
-    if (h5->failed) return;
-    hid_t space = count ? H5Screate_simple(1, &count, NULL) : H5Screate(H5S_SCALAR);
-    hid_t attribute = H5Acreate_by_name(h5->file, group, name, type, space, H5P_DEFAULT,
-                                        H5P_DEFAULT, H5P_DEFAULT);
-    if (H5Awrite(attribute, type, values) < 0) fnc_h5_fail(h5, "cannot write '%s'", name);
-    H5Aclose(attribute);
-    H5Sclose(space);
-}
-
 static void put_shape(FncH5 *h5, Shape *shape, uint8_t type, int corners) {
     static const char kind[] = "UnstructuredGrid";
     int64_t points = shape->positions.count / 3, ids = shape->connectivity.count,
@@ -95,11 +83,11 @@ static void put_shape(FncH5 *h5, Shape *shape, uint8_t type, int corners) {
     int64_t *offsets = FNC_NEW(&shape->arena, int64_t, cells + 1);
     for (int64_t i = 0; i <= cells; i++) offsets[i] = i * corners;
     fnc_h5_put_group(h5, "/VTKHDF");
-    put_attribute(h5, "/VTKHDF", "Version", H5T_NATIVE_INT, 2, (int[]){2, 0});
+    fnc_h5_put_attribute(h5, "/VTKHDF", "Version", H5T_NATIVE_INT, 2, (int[]){2, 0});
     hid_t text = H5Tcopy(H5T_C_S1);
     H5Tset_size(text, sizeof kind - 1);
     H5Tset_strpad(text, H5T_STR_NULLPAD);
-    put_attribute(h5, "/VTKHDF", "Type", text, 0, kind);
+    fnc_h5_put_attribute(h5, "/VTKHDF", "Type", text, 0, kind);
     H5Tclose(text);
     put_integers(h5, "NumberOfPoints", 1, &points);
     put_integers(h5, "NumberOfCells", 1, &cells);
@@ -188,7 +176,7 @@ static void put_steps(FncExport *export, Grid *grid) {
     int steps = export->times.count;
     int64_t *numbers = FNC_NEW(h5->arena, int64_t, steps);
     fnc_h5_put_group(h5, "/VTKHDF/Steps");
-    put_attribute(h5, "/VTKHDF/Steps", "NSteps", H5T_NATIVE_INT, 0, &steps);
+    fnc_h5_put_attribute(h5, "/VTKHDF/Steps", "NSteps", H5T_NATIVE_INT, 0, &steps);
     fnc_h5_put(h5, "/VTKHDF/Steps/Values", H5T_NATIVE_DOUBLE, FNC_SHAPE(steps), export->times.at);
     for (int i = 0; i < FNC_COUNT(unchanged); i++)
         put_integers(h5, fnc_format(h5->arena, "Steps/%s", unchanged[i]), steps, numbers);
