@@ -3,9 +3,9 @@
 #include "codegen/toolchain.h"
 #include "ir/base/file.h"
 #include "tests/support/devices.h"
+#include "tests/support/folders.h"
 
 #include <dlfcn.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -26,13 +26,9 @@ static int set_up(void **state) {
     return !f->folder || setenv("XDG_CACHE_HOME", f->folder, 1);
 }
 
-static int remove_entry(const char *path, const struct stat *, int, struct FTW *) {
-    return remove(path);
-}
-
 static int tear_down(void **state) {
     Fixture *f = *state;
-    int failed = setenv("CC", f->cc, 1) | nftw(f->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    int failed = setenv("CC", f->cc, 1) | remove_tree(f->folder);
     fnc_arena_free(&f->arena);
     free(f);
     return failed;

@@ -15,14 +15,15 @@ enum { POISON = 0xff, GUARD_BYTES = 1024 };
 #define FP32_TOLERANCE 1e-4
 #define BF16_TOLERANCE 3e-2
 
-TestScene open_test_scene(void) {
+TestScene open_scene_of(const char *deck) {
     FncError err;
-    TestScene made = {fnc_run_open(FNC_SOURCE_DIR "/models/check.fds", (FncRunOptions){}, &err),
-                      NULL};
+    TestScene made = {fnc_run_open(deck, (FncRunOptions){}, &err), NULL};
     if (made.run) made.scene = fnc_scene_new(fnc_run_geometry(made.run), &err);
     if (!made.scene) fail_msg("%s", err.text);
     return made;
 }
+
+TestScene open_test_scene(void) { return open_scene_of(FNC_SOURCE_DIR "/models/check.fds"); }
 
 void close_test_scene(TestScene *scene) {
     fnc_scene_free(scene->scene);

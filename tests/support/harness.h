@@ -7,12 +7,13 @@
 #include "runtime/eval/oracle.h"
 #include "tests/support/devices.h"
 
-/* The scene of models/check.fds: four cell sizes, from 0.25 m, and part-full tiles. */
 typedef struct {
     FncRun *run;
     FncScene *scene;
 } TestScene;
 
+TestScene open_scene_of(const char *deck);
+/* The scene of models/check.fds: four cell sizes, from 0.25 m, and part-full tiles. */
 TestScene open_test_scene(void);
 void close_test_scene(TestScene *scene);
 

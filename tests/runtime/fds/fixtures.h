@@ -4,8 +4,8 @@
 #include "ir/base/file.h"
 #include "ir/base/random.h"
 #include "runtime/data/run.h"
+#include "tests/support/folders.h"
 
-#include <ftw.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -32,14 +32,10 @@ static inline int make_scratch(void **state) {
     return !s->folder;
 }
 
-static inline int remove_entry(const char *path, const struct stat *, int, struct FTW *) {
-    return remove(path);
-}
-
 static inline int remove_scratch(void **state) {
     Scratch *s = *state;
     FNC_EACH(run, s->runs) fnc_run_close(*run);
-    int result = nftw(s->folder, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+    int result = remove_tree(s->folder);
     fnc_arena_free(&s->arena);
     free(s);
     return result;

@@ -370,7 +370,7 @@ static void fire_runs_agree_with_their_decks(void **state) {
         check_run(s, runs[r].name, runs[r].faces, runs[r].frames);
         if (runs[r].twins) check_twins(s, s->runs.at[first], "WALL TEMPERATURE");
         if (runs[r].twins) check_twins(s, s->runs.at[first], "INCIDENT HEAT FLUX");
-        assert_false(nftw(in_scratch(s, runs[r].name), remove_entry, 4, FTW_DEPTH | FTW_PHYS));
+        assert_false(remove_tree(in_scratch(s, runs[r].name)));
     }
 }
 
