@@ -138,12 +138,29 @@ static void training_resumes_after_any_failed_write(void **state) {
     assert_in_range(resumed, 4, INT_MAX);
 }
 
+static void output_that_is_lost_is_an_error(void **state) {
+    Scratch *s = *state;
+    static const char *const commands[] = {"compile m3 --emit ir",
+                                           "compile m3 --emit c",
+                                           "layers",
+                                           "layers --json",
+                                           "run --help",
+                                           "--help",
+                                           "--version"};
+    for (int i = 0; i < FNC_COUNT(commands); i++)
+        assert_says(
+            shell(s, 1, fnc_format(&s->arena, "exec '" FNC_PROGRAM "' %s >/dev/full", commands[i]))
+                .err,
+            "cannot write to standard output");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(prep_keeps_the_old_file),
         SCRATCH_TEST(compile_keeps_the_old_file),
         SCRATCH_TEST(compile_leaves_a_sound_cache),
         SCRATCH_TEST(training_resumes_after_any_failed_write),
+        SCRATCH_TEST(output_that_is_lost_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
