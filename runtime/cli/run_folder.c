@@ -59,7 +59,11 @@ bool make_folder(Job *job) {
     for (int number = 1; !path; number++) {
         const char *name = strrchr(fnc_format(cli->arena, "/%s", job->stored.model.name), '/');
         path = fnc_format(cli->arena, RUNS_FOLDER "%s-%d", name, number);
-        if (mkdir(path, 0777) && !access(path, F_OK)) path = NULL;
+        if (!mkdir(path, 0777)) break;
+        if (errno != EEXIST)
+            return fnc_fail(cli->err, "%s: cannot make the folder: %s; choose another with --out",
+                            path, strerror(errno));
+        path = NULL;
     }
     job->folder.path = path;
     return lock_folder(job) && (!cli->args.out || check_new_folder(job));

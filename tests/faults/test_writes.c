@@ -154,6 +154,15 @@ static void output_that_is_lost_is_an_error(void **state) {
             "cannot write to standard output");
 }
 
+static void a_run_folder_that_cannot_be_made_names_the_cause(void **state) {
+    Scratch *s = *state;
+    prepare(s);
+    fnc(s, 0, "compile", "m.yaml", "--target", "cpu");
+    shell(s, 0, "mkdir fnc-runs");
+    assert_says(run_failing(s, (Fault){1, true}, "run m.fnc .").said,
+                "fnc-runs/m-1: cannot make the folder: No space left on device");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(prep_keeps_the_old_file),
@@ -161,6 +170,7 @@ int main(void) {
         SCRATCH_TEST(compile_leaves_a_sound_cache),
         SCRATCH_TEST(training_resumes_after_any_failed_write),
         SCRATCH_TEST(output_that_is_lost_is_an_error),
+        SCRATCH_TEST(a_run_folder_that_cannot_be_made_names_the_cause),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
