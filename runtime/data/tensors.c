@@ -221,9 +221,10 @@ static bool read_notes(Reader *r, json_t *notes) {
 
 static bool read_entries(Reader *r, json_t *header) {
     const char *name;
-    json_t *entry;
+    json_t *entry = json_object_get(header, notes_key);
+    FNC_TRY(!entry || read_notes(r, entry));
     json_object_foreach(header, name, entry) {
-        FNC_TRY(fnc_same(name, notes_key) ? read_notes(r, entry) : read_tensor(r, name, entry));
+        FNC_TRY(fnc_same(name, notes_key) || read_tensor(r, name, entry));
     }
     if (r->claimed_bytes != r->data_bytes)
         return fnc_fail(r->err, "%s: %lld bytes belong to no tensor", r->path,
@@ -265,6 +266,6 @@ bool fnc_tensors_read(FncArena *arena, const char *path, FncTensorFile *file, Fn
     Reader reader = {.arena = arena, .file = file, .path = path, .err = err};
     bool ok = bytes && read_bytes(&reader, bytes, size);
     fnc_arena_free(&scratch);
-    if (!ok) *file = (FncTensorFile){};
+    if (!ok) *file = (FncTensorFile){.notes = file->notes};
     return ok;
 }

@@ -23,7 +23,8 @@ typedef struct {
 bool fnc_tensors_write(const char *path, const FncTensorFile *file, FncError *err);
 
 /* Reads F32, F64 and BF16 as float, and verifies the checksum of a file that has one.
- * PyTorch's [out, in, 3, 3, 3] becomes [out][z][y][x][in]. */
+ * PyTorch's [out, in, 3, 3, 3] becomes [out][z][y][x][in]. A failure leaves no tensors, but
+ * keeps the notes that were read, which may explain it. */
 bool fnc_tensors_read(FncArena *arena, const char *path, FncTensorFile *file, FncError *err);
 
 /* NULL if absent. */

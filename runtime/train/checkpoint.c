@@ -96,13 +96,13 @@ bool fnc_write_checkpoint(const char *path, const FncTrainer *trainer, const Fnc
 /* ---- Reading ---- */
 
 bool fnc_read_weights(FncArena *arena, const char *path, FncTensorFile *file, FncError *err) {
-    FNC_TRY(fnc_tensors_read(arena, path, file, err));
+    /* The version comes first, since a later one may have other types or another checksum. */
+    bool good = fnc_tensors_read(arena, path, file, err);
     const char *version = fnc_note_named(file, "fnc.checkpoint");
-    return !version || strtol(version, NULL, 10) == VERSION ||
-           fnc_fail(
-               err,
-               "%s: is a checkpoint of version %.20s, and this fnc reads version %d; upgrade fnc",
-               path, version, VERSION);
+    if (!version || strtol(version, NULL, 10) == VERSION) return good;
+    return fnc_fail(
+        err, "%s: is a checkpoint of version %.20s, and this fnc reads version %d; upgrade fnc",
+        path, version, VERSION);
 }
 
 bool fnc_read_checkpoint(FncArena *arena, const char *path, FncStoredModel *model, FncError *err) {

@@ -256,6 +256,12 @@ static void newer_and_damaged_files_are_refused(void **state) {
     assert_says(fnc(s, 1, "inspect", "new.safetensors").err,
                 "new.safetensors: is a checkpoint of version 2, and this fnc reads version 1; "
                 "upgrade fnc");
+
+    shell(s, 0,
+          "LC_ALL=C sed 's/\"F32\"/\"F99\"/' new.safetensors >type.safetensors\n"
+          "{ head -c -4 new.safetensors; printf more; } >sum.safetensors");
+    assert_says(fnc(s, 1, "inspect", "type.safetensors").err, "upgrade fnc");
+    assert_says(fnc(s, 1, "inspect", "sum.safetensors").err, "upgrade fnc");
 }
 
 int main(void) {
