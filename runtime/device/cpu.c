@@ -50,8 +50,16 @@ static void *allocate(FncDevice *device, size_t bytes) {
     size_t available = device->info.memory - FNC_MIN(device->info.used, device->info.memory);
     bool huge = bytes >= 4 * (size_t)HUGE_PAGE;
     void *memory = NULL;
-    if (bytes > available || posix_memalign(&memory, huge ? HUGE_PAGE : ALIGNMENT, bytes)) {
+    if (bytes > available) {
         fnc_device_out_of_memory(device, bytes, available);
+        return NULL;
+    }
+    if (posix_memalign(&memory, huge ? HUGE_PAGE : ALIGNMENT, bytes)) {
+        device->info.refused = bytes;
+        fnc_device_fail(device,
+                        "out of memory on the CPU: the system refused %zu MiB more (fnc holds %zu "
+                        "MiB); check ulimit -v and the job's limits",
+                        bytes >> 20, device->info.used >> 20);
         return NULL;
     }
     if (huge) madvise(memory, bytes, MADV_HUGEPAGE);

@@ -93,11 +93,25 @@ static void a_pipe_is_not_waited_for(void **state) {
     assert_says(inspect(s, 1, "fake.smv").err, "fake_2.sf: cannot read: not a regular file");
 }
 
+static void memory_that_the_system_refuses_is_not_called_free(void **state) {
+    Scratch *s = *state;
+#ifdef __SANITIZE_ADDRESS__
+    skip();
+#endif
+    write_text(s, "wide.yaml",
+               MODEL "settings: {width: 1024}\nvalues:\n  hidden: conv(conv(air, width), 1)\n");
+    fnc(s, 0, "compile", "wide.yaml", "--target", "cpu");
+    const char *said = shell(s, 1, BOUNDS "; OMP_NUM_THREADS=1 exec '" FNC_PROGRAM "' run").err;
+    assert_says(said, "check ulimit -v");
+    assert_says(said, "training needs at least");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(files_past_a_limit_are_refused),
         SCRATCH_TEST(a_mesh_of_triangles_is_still_described),
         SCRATCH_TEST(a_pipe_is_not_waited_for),
+        SCRATCH_TEST(memory_that_the_system_refuses_is_not_called_free),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
