@@ -21,7 +21,8 @@ static const struct {
     {"cudnn", "cuDNN", find_cudnn, FNC_CUDA, NULL, "cuDNN 9"},
     {"cusparse", "cuSPARSE", find_cusparse, FNC_CUDA, "--sparse cusparse", "cuSPARSE 12"},
     {"nccl", "NCCL", find_nccl, FNC_CUDA, "training on several GPUs", "NCCL 2"},
-    {"cc", "C compiler", find_cc, FNC_CPU, NULL, "gcc and libc6-dev"},
+    {"cc", "C compiler", find_cc, FNC_CPU, NULL,
+     "GCC 16 (gcc-16 and libc6-dev), as cc or named in CC"},
 };
 
 static void print_row(Cli *cli, const char *title, const char *text) {

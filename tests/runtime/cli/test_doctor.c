@@ -96,6 +96,7 @@ static void each_fault_is_named(void **state) {
         {"rm libcudnn*", "cuDNN: mock/libcudnn.so.9: cannot open", "cuDNN 9"},
         {"cp ../old.so libcudnn.so.9", "libcudnn.so.9 is too old", "cuDNN 9"},
         {"rm -r lib* pci; export CC=absent", "cannot run the C compiler 'absent'", "gcc"},
+        {"rm -r lib* pci; export CC='cc -std=unknown'", "-std=unknown", "GCC 16"},
         {"rm -r lib* pci; export CC='cc -nostdinc'", "math.h", "[]"}};
     for (int i = 0; i < FNC_COUNT(cases); i++) {
         const char *out = on_machine(s, 1, cases[i][0], "doctor --json").out;
