@@ -23,7 +23,7 @@ static void describe_model(Cli *cli, const FncStoredModel *stored) {
 }
 
 static bool inspect(Cli *cli) {
-    const char *path = cli->args.files.at[0];
+    const char *path = find_model(cli, cli->args.files.at[0]);
     FncStoredModel stored;
     if (fnc_ends_with(path, ".safetensors")) {
         FNC_TRY(fnc_read_checkpoint(cli->arena, path, &stored, cli->err));

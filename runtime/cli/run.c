@@ -152,9 +152,15 @@ static bool start_from_weights(Job *job, bool own, bool *has_statistics) {
 static bool start_run(Job *job) {
     Cli *cli = job->cli;
     FncTrainer *trainer = &job->trainer;
-    const char *model = job->paths.count && fnc_is_model_path(job->paths.at[0])
-                            ? (job->paths.count--, *job->paths.at++)
-                            : remembered_model(cli);
+    /* The bundled file is not taken, since the user may mean NAME.fnc, with its own settings. */
+    const char *first = job->paths.count ? job->paths.at[0] : NULL;
+    if (first && !fnc_same(find_model(cli, first), first))
+        return fnc_fail(cli->err,
+                        "%s: no such file; to train the bundled model, run fnc compile %s and "
+                        "leave the name out here",
+                        first, first);
+    const char *model = first && fnc_is_model_path(first) ? (job->paths.count--, *job->paths.at++)
+                                                          : remembered_model(cli);
     FNC_TRY(model && load_model(cli, model, &job->stored) &&
             set_up_compiler(cli, &job->stored, true, &job->compiled));
     if (!cli->args.init && fnc_ends_with(model, ".safetensors")) cli->args.init = model;

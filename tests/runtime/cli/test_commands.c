@@ -264,6 +264,14 @@ static void newer_and_damaged_files_are_refused(void **state) {
     assert_says(fnc(s, 1, "inspect", "sum.safetensors").err, "upgrade fnc");
 }
 
+static void a_bundled_name_is_described_or_explained(void **state) {
+    Scratch *s = *state;
+    assert_string_equal(json_at(s, fnc(s, 0, "inspect", "m3", "--json").out, "kind"), "\"model\"");
+    assert_says(fnc(s, 1, "run", "m3").err, "run fnc compile m3 and leave the name out");
+    shell(s, 0, "mkdir m3");
+    assert_says(fnc(s, 1, "inspect", "m3").err, "not an FDS run");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(every_command_has_help),
@@ -280,6 +288,7 @@ int main(void) {
         SCRATCH_TEST(a_failed_write_leaves_nothing),
         SCRATCH_TEST(version_1_files_are_read),
         SCRATCH_TEST(newer_and_damaged_files_are_refused),
+        SCRATCH_TEST(a_bundled_name_is_described_or_explained),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
