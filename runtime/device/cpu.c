@@ -1,13 +1,13 @@
 /* The CPU as a device: kernels are shared objects, and every call is done when it returns. */
 #include "ir/base/file.h"
 #include "runtime/device/backend.h"
+#include "runtime/device/host_memory.h"
 
 #include <dlfcn.h>
 #include <omp.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum { ALIGNMENT = 256, HUGE_PAGE = 2 << 20 };
 
@@ -136,7 +136,7 @@ FncDevice *fnc_cpu_open(FncArena *arena, int threads, int sharers) {
         .target = {FNC_CPU, 0},
         .name = "CPU",
         .processors = threads > 0 ? threads : FNC_MAX(omp_get_max_threads() / sharers, 1),
-        .memory = (size_t)sysconf(_SC_PHYS_PAGES) * (size_t)sysconf(_SC_PAGESIZE) / (size_t)sharers,
+        .memory = fnc_host_memory("") / (size_t)sharers,
     };
     return device;
 }
