@@ -82,7 +82,7 @@ bool fnc_open_cc(FncArena *arena, FncCompiler *compiler, FncError *err) {
         if (run(arena, compiler->options, list_macros, &compiler->version)) return true;
     }
     return fnc_fail(err,
-                    "cannot run the C compiler '%s', which builds the CPU's kernels: %.600s; "
+                    "cannot run the C compiler '%s', which builds the CPU's kernels: %.*s; "
                     "install GCC 16, or set CC",
-                    program, compiler->version);
+                    program, (int)strcspn(compiler->version, "\n"), compiler->version);
 }
