@@ -63,7 +63,7 @@ def main():
             folder.mkdir()
             decks.write_deck(folder / "deck.fds", blocks, 0.4, random.Random(args.seed))
             write_run(folder / "run.h5", folder / "deck.fds", FRAMES, False, args.seed)
-        for command in ("fnc compile m3", "fnc check m3"):
+        for command in ("fnc doctor", "fnc compile m3", "fnc check m3"):
             seconds(fnc, command, scratch)
         print(heading("Command", *(f"{blocks} blocks, s" for blocks in sizes), "Factor"))
         for command in COMMANDS:
