@@ -16,25 +16,11 @@ static void print_usage(FILE *out) {
     fputs("\nfnc COMMAND --help says more.\n\nExample:\n  fnc compile m3 && fnc run\n", out);
 }
 
-/* A long text is written at once, so its failure leaves nothing for fflush to fail on. */
-static bool flush_output(FncError *err) {
-    return (!fflush(stdout) && !ferror(stdout)) || fnc_fail(err, "cannot write to standard output");
-}
-
-/* The status of a command that has only printed, such as --help. */
-static int status_after_printing(void) {
-    FncError err;
-    if (flush_output(&err)) return 0;
-    fprintf(stderr, "%s\n", err.text);
-    return 1;
-}
-
 static int run(const Command *command, int argc, char **argv, FncArena *arena) {
     FncError err = {};
     Cli cli = {.arena = arena, .err = &err};
     int status = 0;
-    if (!parse_options(command, argc, argv, arena, &cli.args, &status))
-        return status ? status : status_after_printing();
+    if (!parse_options(command, argc, argv, arena, &cli.args, &status)) return status;
     FncText unwanted;
     cli.out = cli.args.json ? fnc_text_open(&unwanted) : stdout;
     cli.result = json_object();
@@ -47,21 +33,20 @@ static int run(const Command *command, int argc, char **argv, FncArena *arena) {
     }
     json_decref(cli.result);
     json_decref(cli.report);
-    FncError unwritten;
-    if (!flush_output(&unwritten) && good) good = fnc_fail(&err, "%s", unwritten.text);
+    fflush(stdout); /* so that an error comes after the output */
     if (!good) fprintf(stderr, "%s\n", err.text);
     return cli.misused ? 2 : !good;
 }
 
-int main(int argc, char **argv) {
+static int dispatch(int argc, char **argv) {
     const char *name = argc > 1 ? argv[1] : "", *names[FNC_COUNT(commands)];
     if (fnc_same(name, "--version")) {
         puts("fnc " FNC_VERSION);
-        return status_after_printing();
+        return 0;
     }
     if (argc < 2 || fnc_same(name, "--help") || fnc_same(name, "-h") || fnc_same(name, "help")) {
         print_usage(argc < 2 ? stderr : stdout);
-        return argc < 2 ? 2 : status_after_printing();
+        return argc < 2 ? 2 : 0;
     }
     /* So that a write past a size limit fails, and its draft is removed. */
     signal(SIGXFSZ, SIG_IGN);
@@ -78,4 +63,12 @@ int main(int argc, char **argv) {
                 fnc_suggest(&arena, name, names, FNC_COUNT(names)));
     fnc_arena_free(&arena);
     return status;
+}
+
+int main(int argc, char **argv) {
+    int status = dispatch(argc, argv);
+    /* A long text is written at once, so its failure leaves nothing for fflush to fail on. */
+    if (status || (!fflush(stdout) && !ferror(stdout))) return status;
+    fputs("cannot write to standard output\n", stderr);
+    return 1;
 }
