@@ -39,6 +39,15 @@ char *fnc_read_file(FncArena *arena, const char *path, size_t limit, size_t *siz
     return good ? bytes : NULL;
 }
 
+const char *fnc_first_line(FncArena *arena, const char *path) {
+    char line[64];
+    FILE *file = fopen(path, "re");
+    if (!file) return "";
+    const char *found = fgets(line, sizeof line, file) ? fnc_format(arena, "%s", line) : "";
+    fclose(file);
+    return found;
+}
+
 const char *fnc_draft_path(FncArena *arena, const char *path) {
     /* Machines and containers that share a folder may have the same process numbers. */
     unsigned number = 0;

@@ -16,6 +16,9 @@ FILE *fnc_open_file(const char *path, size_t *size, FncError *err);
 /* A regular file of at most `limit` bytes, with a zero byte after it; NULL on failure. */
 char *fnc_read_file(FncArena *arena, const char *path, size_t limit, size_t *size, FncError *err);
 
+/* Up to 63 bytes of the first line, or "". For files of /sys, which misstate their size. */
+const char *fnc_first_line(FncArena *arena, const char *path);
+
 /* A name beside `path` to write to; then fnc_publish syncs and renames it, or removes it. */
 const char *fnc_draft_path(FncArena *arena, const char *path);
 bool fnc_publish(const char *draft, const char *path, FncError *err);

@@ -1,29 +1,21 @@
 #include "runtime/device/host_memory.h"
 
-#include "ir/base/text.h"
+#include "ir/base/file.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
-/* A group with no limit has no such file, or the word "max" in it. */
-static size_t limit_in(const char *path) {
-    char line[32];
-    FILE *file = fopen(path, "re");
-    if (!file) return SIZE_MAX;
-    size_t bytes = fgets(line, sizeof line, file) ? strtoull(line, NULL, 10) : 0;
-    fclose(file);
-    return bytes ? bytes : SIZE_MAX;
-}
-
 /* The groups above count too. A container may see its own group at the top of the mount. */
 static size_t least_limit(FncArena *arena, const char *mount, char *group, const char *name) {
-    size_t limit = limit_in(fnc_format(arena, "%s%s/%s", mount, group, name));
-    for (char *last; (last = strrchr(group, '/'));) {
+    for (size_t least = SIZE_MAX;;) {
+        const char *path = fnc_format(arena, "%s%s/%s", mount, group, name);
+        /* A group with no limit has no such file, or the word "max" in it. */
+        size_t limit = strtoull(fnc_first_line(arena, path), NULL, 10);
+        if (limit) least = FNC_MIN(least, limit);
+        char *last = strrchr(group, '/');
+        if (!last) return least;
         *last = 0;
-        size_t above = limit_in(fnc_format(arena, "%s%s/%s", mount, group, name));
-        limit = FNC_MIN(limit, above);
     }
-    return limit;
 }
 
 size_t fnc_host_memory(const char *root) {

@@ -9,14 +9,8 @@ bool fnc_gpus_are_hidden(void) {
     return visible && (!*visible || fnc_same(visible, "-1"));
 }
 
-/* Not fnc_read_file, since a file of sysfs misstates its size. */
 static bool starts_with(FncArena *arena, const char *device, const char *name, const char *start) {
-    char line[16] = "";
-    FILE *file = fopen(fnc_format(arena, "%s/%s", device, name), "r");
-    if (!file) return false;
-    bool found = fgets(line, sizeof line, file) && fnc_after(line, start);
-    fclose(file);
-    return found;
+    return fnc_after(fnc_first_line(arena, fnc_format(arena, "%s/%s", device, name)), start);
 }
 
 const char *fnc_gpu_on_bus(FncArena *arena) {
