@@ -220,6 +220,23 @@ static bool settle_options(const FncRun *run, FncPrepareOptions *options, FncErr
                     most_tolerance, options->tolerance);
 }
 
+/* Fields are checked as they are read; these are copied whole. */
+static bool check_forcing(FncRun *run, FncPrepareOptions options, FncError *err) {
+    int first = options.first_frame;
+    FNC_EACH(source, run->sources)
+        FNC_TRY(
+            fnc_run_check_finite(run, source->name, first, source->density, source->count, err));
+    for (int frame = first; frame < first + options.frames; frame++) {
+        FNC_EACH(series, run->series)
+            FNC_TRY(fnc_run_read(run, series->name, FNC_ONE, frame, &(float){}, err));
+        FNC_EACH(source, run->sources) {
+            float factor = (float)source->factors[frame];
+            FNC_TRY(fnc_run_check_finite(run, source->name, frame, &factor, 1, err));
+        }
+    }
+    return true;
+}
+
 /* A file that is missing or too damaged to open is simply written again. */
 static bool look_at_old_file(FncArena *arena, const char *path, const char *fingerprint,
                              bool *current, FncError *err) {
@@ -254,7 +271,7 @@ static bool write_file(FncArena *arena, FncRun *run, const char *path, FncPrepar
 
 bool fnc_run_prepare(FncRun *run, const char *path, FncPrepareOptions options,
                      FncPrepared *prepared, FncError *err) {
-    FNC_TRY(settle_options(run, &options, err));
+    FNC_TRY(settle_options(run, &options, err) && check_forcing(run, options, err));
     *prepared = (FncPrepared){.frames = options.frames};
     FncArena arena = {};
     const char *fingerprint = fnc_fingerprint(&arena, run, options, err);

@@ -1,4 +1,5 @@
 #include "runtime/data/compact.h"
+#include "runtime/data/contents.h"
 #include "runtime/data/h5.h"
 #include "runtime/data/prepared.h"
 #include "tests/runtime/fds/any_run.h"
@@ -212,6 +213,22 @@ static void a_failure_leaves_no_file(void **state) {
     assert_leaves_nothing(s, run, (FncPrepareOptions){}, "fake_2.sf: the file is cut in frame 4");
 }
 
+static void forcing_that_is_not_finite_is_not_copied(void **state) {
+    Scratch *s = *state;
+    FncRun *run = open_run(s, prepare_fake_run(s, "a.h5", (FncPrepareOptions){}), WITH_STRIP);
+    FncSource *source = run->sources.at;
+    const char *name = fnc_format(&s->arena, "a.h5: '%s' is not finite in frame", source->name);
+    ((double *)run->series.at->values)[3] = NAN;
+    assert_leaves_nothing(
+        s, run, (FncPrepareOptions){},
+        fnc_format(&s->arena, "'%s' is not finite in frame 3", run->series.at->name));
+    prepare(s, run, "early.h5", (FncPrepareOptions){.frames = 3});
+    ((double *)source->factors)[2] = INFINITY;
+    assert_leaves_nothing(s, run, (FncPrepareOptions){}, fnc_format(&s->arena, "%s 2", name));
+    ((float *)source->density)[0] = NAN;
+    assert_leaves_nothing(s, run, (FncPrepareOptions){}, fnc_format(&s->arena, "%s 0", name));
+}
+
 static void a_full_disk_leaves_no_file(void **state) {
     Scratch *s = *state;
     FncRun *run = open_run(s, write_run(s), WITH_STRIP);
@@ -321,6 +338,7 @@ int main(void) {
         SCRATCH_TEST(hdf5_reads_what_we_pack),
         SCRATCH_TEST(one_run_gives_the_same_bytes_later),
         SCRATCH_TEST(a_failure_leaves_no_file),
+        SCRATCH_TEST(forcing_that_is_not_finite_is_not_copied),
         SCRATCH_TEST(damage_is_named_or_harmless),
         SCRATCH_TEST(files_from_other_writers_are_checked),
         SCRATCH_TEST(the_sample_shows_the_panel_igniting),
