@@ -42,6 +42,9 @@ if(FNC_STATIC)
     find_library(${name}_archive lib${name}.a HINTS ${packages_LIBRARY_DIRS})
     list(APPEND packages_LINK_LIBRARIES ${${name}_archive})
   endforeach()
+  find_library(csv_library libcsv.a REQUIRED)
+else()
+  find_library(csv_library csv REQUIRED) # it has no file for pkg-config
 endif()
 
 # Kernel sources are compiled at run time, so they are built in as text.
@@ -96,7 +99,7 @@ endif()
 configure_file(runtime/fnc.h include/fnc/fnc.h COPYONLY)
 
 add_executable(fnc ${commands})
-target_link_libraries(fnc PRIVATE fnc_library)
+target_link_libraries(fnc PRIVATE fnc_library ${csv_library})
 file(RELATIVE_PATH program_to_data ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR})
 set_source_files_properties(runtime/cli/bundled.c PROPERTIES COMPILE_DEFINITIONS
   "FNC_INSTALLED_MODELS=\"${program_to_data}/fnc/models\";FNC_TREE_MODELS=\"${FNC_RUN_ROOT}/models\"")

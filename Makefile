@@ -10,7 +10,7 @@ OPTIONS =
 PREFIX = /usr/local
 JOBS = $(shell nproc)
 PACKAGES = binutils libgomp1 libc6-dev pkg-config libyaml-dev libjansson-dev libxxhash-dev libhdf5-dev \
-	libaec-dev zlib1g-dev libdeflate-dev libcmocka-dev $(MORE_PACKAGES)
+	libaec-dev zlib1g-dev libdeflate-dev libcsv-dev libcmocka-dev $(MORE_PACKAGES)
 MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test install dist configure packages clean

@@ -2,6 +2,7 @@
 #include "ir/base/file.h"
 #include "runtime/cli/rollouts.h"
 
+#include <csv.h>
 #include <math.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -9,45 +10,42 @@
 enum { LARGEST_FILE = 16 << 20 };
 
 typedef struct {
+    FncNames cells;
+    int line; /* on which it ends */
+} Row;
+
+typedef struct {
     Cli *cli;
-    char *rest;
     char separator;
-    FncLoc at;         /* of the latest row */
+    FNC_LIST(Row) rows;
+    Row next;
+    bool after_return; /* the latest row ended with \r, which a \n may follow */
+    FncLoc at;         /* of the row that is being read */
     int run_column;    /* the one headed `run`, or else the first */
     FncNames observed; /* by column; NULL for one that is not read */
     bool comma, point; /* whether a number has had each */
 } Sheet;
 
-/* The next row's cells, without their quotes or the spaces around them. */
-static FncNames split_row(Sheet *sheet) {
-    FncNames cells = {};
-    char *in = sheet->rest, end;
-    sheet->at.line++;
-    do {
-        char *cell = in, *out = in;
-        const char stops[] = {sheet->separator, '\r', '\n', 0};
-        for (bool quoted = false; *in && (quoted || !strchr(stops, *in)); in++) {
-            sheet->at.line += *in == '\n';
-            if (quoted && in[0] == '"' && in[1] == '"')
-                *out++ = *++in;
-            else if (*in == '"' && (quoted || out == cell))
-                quoted = !quoted;
-            else if (out > cell || !strchr(" \t", *in))
-                *out++ = *in;
-        }
-        end = *in;
-        in += fnc_after(in, "\r\n") ? 2 : end != 0;
-        while (out > cell && strchr(" \t", out[-1])) out--;
-        *out = 0;
-        FNC_PUSH(sheet->cli->arena, cells, cell);
-    } while (end == sheet->separator);
-    sheet->rest = in;
-    return cells;
+static void add_cell(void *text, size_t, void *context) {
+    Sheet *sheet = context;
+    for (const char *c = text; *c; c++) sheet->next.line += *c == '\n';
+    FNC_PUSH(sheet->cli->arena, sheet->next.cells,
+             fnc_format(sheet->cli->arena, "%s", (char *)text));
+}
+
+static void end_row(int end, void *context) {
+    Sheet *sheet = context;
+    if (sheet->next.cells.count) FNC_PUSH(sheet->cli->arena, sheet->rows, sheet->next);
+    bool same_line = sheet->after_return && end == '\n' && !sheet->next.cells.count;
+    sheet->next = (Row){.line = sheet->next.line + !same_line};
+    sheet->after_return = end == '\r';
 }
 
 static bool read_headings(Sheet *sheet, FncNames known) {
     Cli *cli = sheet->cli;
-    FncNames names = split_row(sheet), unread = {};
+    Row first = sheet->rows.count ? *sheet->rows.at : (Row){.line = 1};
+    FncNames names = first.cells, unread = {};
+    sheet->at.line = first.line;
     for (int i = 0; i < names.count; i++)
         if (!strcasecmp(names.at[i], "run")) sheet->run_column = i;
     int count = 0;
@@ -123,18 +121,28 @@ static bool open_sheet(Sheet *sheet) {
                         "%s: has zero bytes, as workbooks and UTF-16 files do; save it as CSV "
                         "in UTF-8",
                         sheet->at.file);
-    sheet->rest = text + (fnc_after(text, "\xef\xbb\xbf") ? 3 : 0);
-    char first = sheet->rest[strcspn(sheet->rest, ",;\t\r\n")];
+    text += fnc_after(text, "\xef\xbb\xbf") ? 3 : 0;
+    const char *headings = text + strspn(text, "\r\n");
+    char first = headings[strcspn(headings, ",;\t\r\n")];
     sheet->separator = first == ';' || first == '\t' ? first : ',';
-    return true;
+
+    struct csv_parser parser;
+    csv_init(&parser, CSV_APPEND_NULL | CSV_REPALL_NL);
+    csv_set_delim(&parser, (unsigned char)sheet->separator);
+    csv_parse(&parser, text, strlen(text), add_cell, end_row, sheet);
+    int fault = csv_error(&parser);
+    csv_fini(&parser, add_cell, end_row, sheet);
+    csv_free(&parser);
+    return !fault || fnc_fail(cli->err, "%s: %s", sheet->at.file, csv_strerror(fault));
 }
 
 bool read_production(Cli *cli, FncNames runs, FncNames known, json_t *by_run) {
-    Sheet sheet = {.cli = cli, .at.file = cli->args.production};
+    Sheet sheet = {.cli = cli, .next.line = 1, .at.file = cli->args.production};
     FNC_TRY(open_sheet(&sheet) && read_headings(&sheet, known));
     for (int i = 0; i < runs.count; i++) json_array_append_new(by_run, json_object());
-    while (*sheet.rest) {
-        FncNames cells = split_row(&sheet);
+    for (int row = 1; row < sheet.rows.count; row++) {
+        FncNames cells = sheet.rows.at[row].cells;
+        sheet.at.line = sheet.rows.at[row].line;
         if (sheet.run_column >= cells.count || !*cells.at[sheet.run_column]) continue;
         const char *name = cells.at[sheet.run_column];
         for (int i = 0; i < runs.count; i++)

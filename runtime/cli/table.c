@@ -2,6 +2,7 @@
 #include "ir/base/file.h"
 #include "runtime/cli/rollouts.h"
 
+#include <csv.h>
 #include <errno.h>
 #include <math.h>
 #include <unistd.h>
@@ -49,13 +50,9 @@ bool check_output(Cli *cli, const char *option, const char *path, const char *en
 }
 
 /* A spreadsheet would run text that starts like a formula, unless an apostrophe comes first. */
-static void print_quoted(FILE *out, const char *text) {
-    fputs(*text && strchr("=+-@\t\r", *text) ? "\"'" : "\"", out);
-    for (; *text; text++) {
-        if (*text == '"') fputc('"', out);
-        fputc(*text, out);
-    }
-    fputc('"', out);
+static void print_quoted(FncArena *arena, FILE *out, const char *text) {
+    if (*text && strchr("=+-@\t\r", *text)) text = fnc_format(arena, "'%s", text);
+    csv_fwrite(out, text, strlen(text));
 }
 
 static void print_cell(FncArena *arena, FILE *out, const json_t *value) {
@@ -64,7 +61,7 @@ static void print_cell(FncArena *arena, FILE *out, const json_t *value) {
     for (size_t i = 0; i < json_array_size(value); i++)
         text = fnc_format(arena, "%s%s%s", i ? text : "", i ? "; " : "",
                           json_string_value(json_array_get(value, i)));
-    if (text) print_quoted(out, text);
+    if (text) print_quoted(arena, out, text);
 }
 
 bool write_csv(Cli *cli, const char *path, const json_t *rows) {

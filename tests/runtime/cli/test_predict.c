@@ -163,7 +163,10 @@ static void eval_sets_models_beside_the_data(void **state) {
 
 static void production_is_read_as_spreadsheets_save_it(void **state) {
     static const char *const files[] = {
-        "run,fer\rfake,0.25\r", "\357\273\277FER,Run\r\n,\r\n0.25,fake", "run;fer;\nfake;0,25;\n",
+        "run,fer\rfake,0.25\r",
+        "\357\273\277FER,Run\r\n,\r\n0.25,fake",
+        "run;fer;\nfake;0,25;\n",
+        "\r\nrun;fer\r\n\r\nfake;0,25\r\n",
         "run\tstored\tfer\nfake\t\t0.25\n",
         "case,remark,fer\nother,a 2\" pipe,1\nfake,\"two,\n\"\"lines\"\"\",2.5E-01\n"};
     Scratch *s = *state;
@@ -182,6 +185,8 @@ static void eval_refuses_a_bad_table_and_a_deck(void **state) {
         {"run,ferr\n", "own.csv:1: the model observes no 'ferr'"},
         {"run,fer\nfake,high\n", "own.csv:2: 'high' is not a number"},
         {"run,fer\nfake,1\nfake,2\n", "own.csv:3: is a second line"},
+        {"run,fer\r\n\r\n\"a\nb\",1\r\nfake,low\r\n", "own.csv:5: 'low'"},
+        {"", "own.csv:1: expected the columns' names"},
         {"run,fer,FER\n", "own.csv:1: has two columns for 'fer'"},
         {"run,fer\nfake,\"1,234\"\n", "own.csv:2: '1,234' is not a number"},
         {"run;fer;stored\nfake;0,25;20.500\n", "own.csv:2: '20.500': the numbers have both"},
