@@ -1,26 +1,18 @@
 /* A whole program on 4,000 blocks of 128 channels, which is over 2^31 elements. Every channel holds
  * the same numbers, so the interpreter can give the answer from one. */
-#include "ir/base/file.h"
 #include "tests/support/harness.h"
+#include "tests/support/scratch.h"
 #include "tests/support/sketch.h"
-
-#include <stdlib.h>
-#include <unistd.h>
 
 enum { WIDTH = 128, TAPS = 27 };
 
-static TestScene open_blocks(FncArena *arena, int along, int up) {
-    char *path = fnc_format(arena, "/tmp/fnc-large-XXXXXX.fds");
-    FILE *deck = fdopen(mkstemps(path, 4), "w");
-    assert_non_null(deck);
-    fprintf(deck,
-            "&MULT ID='ALL', DX=4, DY=4, DZ=4, I_UPPER=%d, J_UPPER=%d, K_UPPER=%d /\n"
-            "&MESH IJK=16,16,16, XB=0,4,0,4,0,4, MULT_ID='ALL' /\n",
-            along - 1, along - 1, up - 1);
-    assert_int_equal(fclose(deck), 0);
-    TestScene scene = open_scene_of(path);
-    unlink(path);
-    return scene;
+static TestScene open_blocks(Scratch *s, int along, int up) {
+    const char *deck =
+        fnc_format(&s->arena,
+                   "&MULT ID='ALL', DX=4, DY=4, DZ=4, I_UPPER=%d, J_UPPER=%d, K_UPPER=%d /\n"
+                   "&MESH IJK=16,16,16, XB=0,4,0,4,0,4, MULT_ID='ALL' /\n",
+                   along - 1, along - 1, up - 1);
+    return open_scene_of(write_text(s, "blocks.fds", deck));
 }
 
 static FncNode *moved(FncGraph *g, FncRule rule, FncSpace to, FncNode *x) {
@@ -52,10 +44,10 @@ static FncValues widened(FncArena *arena, const FncValues *narrow, FncType wide)
     return all;
 }
 
-static void check_blocks(FncDevice *device, int along, int up) {
+static void check_blocks(Scratch *s, FncDevice *device, int along, int up) {
     FncArena arena = {};
     FncError err;
-    TestScene scene = open_blocks(&arena, along, up);
+    TestScene scene = open_blocks(s, along, up);
     FncGraph *g = graph_of(&arena, WIDTH);
     const FncValues *narrow = interpret_with_gradients(&arena, &scene, graph_of(&arena, 1)).values;
     Expected expected = {.graph = fnc_autodiff(g, NULL),
@@ -82,19 +74,21 @@ static void check_blocks(FncDevice *device, int along, int up) {
     fnc_arena_free(&arena);
 }
 
-static void two_blocks_on_a_cpu(void **) { check_blocks(open_device_or_skip(FNC_CPU, 0), 1, 2); }
+static void two_blocks_on_a_cpu(void **state) {
+    check_blocks(*state, open_device_or_skip(FNC_CPU, 0), 1, 2);
+}
 
-static void four_thousand_blocks_on_a_gpu(void **) {
+static void four_thousand_blocks_on_a_gpu(void **state) {
     FncDevice *device = open_device_or_skip(FNC_CUDA, 0);
     if (fnc_device_room(device) < (size_t)60 << 30) {
         finish_device(device);
         skip();
     }
-    check_blocks(device, 20, 10);
+    check_blocks(*state, device, 20, 10);
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(two_blocks_on_a_cpu),
-                                       cmocka_unit_test(four_thousand_blocks_on_a_gpu)};
+    const struct CMUnitTest tests[] = {SCRATCH_TEST(two_blocks_on_a_cpu),
+                                       SCRATCH_TEST(four_thousand_blocks_on_a_gpu)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

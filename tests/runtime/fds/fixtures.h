@@ -1,47 +1,17 @@
-/* A scratch folder for each test, and decks in it. */
+/* Decks and runs in a scratch folder. */
 #pragma once
 
 #include "ir/base/file.h"
 #include "ir/base/random.h"
-#include "runtime/data/run.h"
-#include "tests/support/folders.h"
+#include "tests/support/scratch.h"
 
 #include <math.h>
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include <unistd.h>
-
-#include <cmocka.h>
 
 #define CORNERS ((FncSpace){.kind = FNC_SPACE_CORNERS})
 #define FACES ((FncSpace){.kind = FNC_SPACE_FACES})
 #define NO_STRIP ((FncRunOptions){.no_ground_strip = true})
 #define WITH_STRIP ((FncRunOptions){})
-
-typedef struct {
-    FncArena arena;
-    const char *folder;
-    FNC_LIST(FncRun *) runs; /* closed when the test ends */
-} Scratch;
-
-static inline int make_scratch(void **state) {
-    Scratch *s = *state = calloc(1, sizeof *s);
-    const char *base = getenv("TMPDIR");
-    s->folder = mkdtemp(fnc_format(&s->arena, "%s/fnc-données-XXXXXX", base ? base : "/tmp"));
-    return !s->folder;
-}
-
-static inline int remove_scratch(void **state) {
-    Scratch *s = *state;
-    FNC_EACH(run, s->runs) fnc_run_close(*run);
-    int result = remove_tree(s->folder);
-    fnc_arena_free(&s->arena);
-    free(s);
-    return result;
-}
-
-#define SCRATCH_TEST(test) cmocka_unit_test_setup_teardown(test, make_scratch, remove_scratch)
 
 #define assert_near(value, expected, slack)                                                        \
     do {                                                                                           \
@@ -54,22 +24,6 @@ static inline int remove_scratch(void **state) {
     do {                                                                                           \
         if (!strstr(text, words)) fail_msg("\"%s\" lacks \"%s\"", text, words);                    \
     } while (0)
-
-static inline const char *in_scratch(Scratch *s, const char *name) {
-    return fnc_format(&s->arena, "%s/%s", s->folder, name);
-}
-
-static inline const char *write_bytes(Scratch *s, const char *name, const void *bytes,
-                                      size_t size) {
-    const char *path = in_scratch(s, name);
-    FILE *file = fopen(path, "wbe");
-    if (!file || fwrite(bytes, 1, size, file) != size || fclose(file)) abort();
-    return path;
-}
-
-static inline const char *write_text(Scratch *s, const char *name, const char *text) {
-    return write_bytes(s, name, text, strlen(text));
-}
 
 static inline FncRun *open_run(Scratch *s, const char *path, FncRunOptions options) {
     FncError err;
