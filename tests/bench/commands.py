@@ -3,11 +3,12 @@
 python3 tests/bench/commands.py               # 45 and 450 blocks
 python3 tests/bench/commands.py --blocks 20   # enough for a CPU
 
-Times are of the whole process, with the kernels in the cache.
+Times are medians, of the whole process, with the kernels in the cache.
 """
 
 import random
 import shlex
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -51,23 +52,33 @@ def seconds(fnc, command, folder):
     return time.perf_counter() - started
 
 
+def make_folders(root, blocks, args):
+    """One for each repeat, because a command may skip or refuse work whose result is already there."""
+    root.mkdir()
+    decks.write_deck(root / "deck.fds", blocks, 0.4, random.Random(args.seed))
+    write_run(root / "run.h5", root / "deck.fds", FRAMES, False, args.seed)
+    folders = [root / str(repeat) for repeat in range(args.repeats)]
+    for folder in folders:
+        folder.mkdir()
+        for name in ("deck.fds", "run.h5"):
+            (folder / name).hardlink_to(root / name)
+    return folders
+
+
 def main():
     parser = new_parser(__doc__)
     parser.add_argument("--blocks", type=int, default=45, help="of the smaller deck")
+    parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--seed", type=int, default=1)
     args = parser.parse_args()
     fnc, sizes = args.fnc.resolve(), (args.blocks, 10 * args.blocks)
     with tempfile.TemporaryDirectory() as scratch:
-        folders = [Path(scratch, str(blocks)) for blocks in sizes]
-        for folder, blocks in zip(folders, sizes):
-            folder.mkdir()
-            decks.write_deck(folder / "deck.fds", blocks, 0.4, random.Random(args.seed))
-            write_run(folder / "run.h5", folder / "deck.fds", FRAMES, False, args.seed)
+        groups = [make_folders(Path(scratch, str(blocks)), blocks, args) for blocks in sizes]
         for command in ("fnc doctor", "fnc compile m3", "fnc check m3"):
             seconds(fnc, command, scratch)
         print(heading("Command", *(f"{blocks} blocks, s" for blocks in sizes), "Factor"))
         for command in COMMANDS:
-            small, large = (seconds(fnc, command, folder) for folder in folders)
+            small, large = (statistics.median(seconds(fnc, command, each) for each in group) for group in groups)
             shown = command.replace(CHECKPOINT, "CHECKPOINT")
             print(row(f"`{shown}`", f"{small:.2f}", f"{large:.2f}", f"{large / small:.1f}"), flush=True)
 
