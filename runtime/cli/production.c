@@ -29,8 +29,10 @@ typedef struct {
 static void add_cell(void *text, size_t, void *context) {
     Sheet *sheet = context;
     for (const char *c = text; *c; c++) sheet->next.line += *c == '\n';
-    FNC_PUSH(sheet->cli->arena, sheet->next.cells,
-             fnc_format(sheet->cli->arena, "%s", (char *)text));
+    /* libcsv keeps the spaces around a cell when they are within its quotes. */
+    char *cell = fnc_format(sheet->cli->arena, "%s", (char *)text + strspn(text, " \t"));
+    for (char *end = strchr(cell, 0); end > cell && strchr(" \t", end[-1]);) *--end = 0;
+    FNC_PUSH(sheet->cli->arena, sheet->next.cells, cell);
 }
 
 static void end_row(int end, void *context) {

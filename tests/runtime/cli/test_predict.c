@@ -166,6 +166,7 @@ static void production_is_read_as_spreadsheets_save_it(void **state) {
         "run,fer\rfake,0.25\r",
         "\357\273\277FER,Run\r\n,\r\n0.25,fake",
         "run;fer;\nfake;0,25;\n",
+        "run,\" fer \"\n\"fake \",\" 0.25 \"\n",
         "\r\nrun;fer\r\n\r\nfake;0,25\r\n",
         "run\tstored\tfer\nfake\t\t0.25\n",
         "case,remark,fer\nother,a 2\" pipe,1\nfake,\"two,\n\"\"lines\"\"\",2.5E-01\n"};
