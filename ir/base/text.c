@@ -27,6 +27,10 @@ bool fnc_ends_with(const char *text, const char *suffix) {
     return whole >= end && fnc_same(text + whole - end, suffix);
 }
 
+void fnc_trim_end(char *text, size_t length, const char *blanks) {
+    while (length && text[length - 1] && strchr(blanks, text[length - 1])) text[--length] = '\0';
+}
+
 int fnc_find_name(const char *const *names, int count, const char *name) {
     for (int i = 0; i < count; i++)
         if (names[i] && fnc_same(names[i], name)) return i;

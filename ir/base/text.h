@@ -17,6 +17,9 @@ static inline bool fnc_same(const char *a, const char *b) { return strcmp(a, b) 
 const char *fnc_after(const char *text, const char *prefix);
 bool fnc_ends_with(const char *text, const char *suffix);
 
+/* Cuts any of `blanks` from the end of `length` bytes, in place. */
+void fnc_trim_end(char *text, size_t length, const char *blanks);
+
 /* The position of `name`, or -1. */
 int fnc_find_name(const char *const *names, int count, const char *name);
 

@@ -31,7 +31,7 @@ static void add_cell(void *text, size_t, void *context) {
     for (const char *c = text; *c; c++) sheet->next.line += *c == '\n';
     /* libcsv keeps the spaces around a cell when they are within its quotes. */
     char *cell = fnc_format(sheet->cli->arena, "%s", (char *)text + strspn(text, " \t"));
-    for (char *end = strchr(cell, 0); end > cell && strchr(" \t", end[-1]);) *--end = 0;
+    fnc_trim_end(cell, strlen(cell), " \t");
     FNC_PUSH(sheet->cli->arena, sheet->next.cells, cell);
 }
 

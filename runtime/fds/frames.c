@@ -114,7 +114,7 @@ static void skip_broken_frames(const Header *h, FncArena *arena, int64_t size) {
 static bool read_label(Header *h, FncArena *arena, const char **text) {
     char *label = FNC_NEW(arena, char, LABEL_BYTES + 1);
     FNC_TRY(read_record(h, label, LABEL_BYTES));
-    for (int end = LABEL_BYTES; end && label[end - 1] == ' ';) label[--end] = '\0';
+    fnc_trim_end(label, LABEL_BYTES, " ");
     *text = label;
     return true;
 }

@@ -125,7 +125,7 @@ static bool scan_string(Scanner *s, FncWord *word) {
         if (*s->next != '\n' && *s->next != '\r') text[length++] = *s->next;
     }
     s->next++;
-    while (length && text[length - 1] == ' ') text[--length] = '\0'; /* as Fortran compares */
+    fnc_trim_end(text, length, " "); /* as Fortran compares */
     word->text = text;
     word->quoted = true;
     return true;
